@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 import nsde_lib as nl
-from nsde_lib._fast.readout import tanh_sums
+from nsde_lib._fast.neurons import tanh_sums
 
 
 def seconds(work: Callable[[], Any], at_least: float = 0.5) -> float:

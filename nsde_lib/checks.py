@@ -58,23 +58,31 @@ def largest(values: Tensor) -> float:
     try:
         return top.item()
     except RuntimeError:  # vmap refuses to give one number for a batch
-        return _LargestOfBatch.apply(top).item()
+        return as_array(top).max().item()
 
 
-class _LargestOfBatch(torch.autograd.Function):
-    """A custom ``vmap`` rule is the one place where torch shows the batch as a whole."""
+def as_array(values: Tensor) -> np.ndarray:
+    """``values`` in NumPy, under any transform. Each ``torch.vmap`` adds a first axis."""
+    found: list[np.ndarray] = []
+    _Read.apply(values.detach(), found.append)
+    return found[0]
+
+
+class _Read(torch.autograd.Function):
+    """A custom function is the one place where torch shows the plain tensor, batch and all."""
 
     @staticmethod
-    def forward(values: Tensor) -> Tensor:
-        return values.max()
+    def forward(values: Tensor, keep: Any) -> Tensor:
+        keep(values.cpu().numpy())
+        return values
 
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
         pass
 
     @staticmethod
-    def vmap(info: Any, in_dims: Any, values: Tensor) -> tuple[Tensor, None]:
-        return _LargestOfBatch.apply(values), None
+    def vmap(info: Any, in_dims: Any, values: Tensor, keep: Any) -> tuple[Tensor, int]:
+        return _Read.apply(values.movedim(in_dims[0], 0), keep), 0
 
 
 def _convert(value: Any, name: str, like: Tensor | None) -> Tensor:

@@ -8,20 +8,19 @@ an account of the time that it would have saved, reckoned from the sizes of the 
 compiled only once that has passed its price.
 """
 
-import importlib
 import math
 from collections import Counter
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from nsde_lib._fast import fused, readout, rotations, tree
-from nsde_lib._fast.arrays import array, plain
+from nsde_lib._fast import neurons, rotations, tree
+from nsde_lib._fast.arrays import array, compiled, plain, run
 from nsde_lib._guards.derivatives import differentiated, transformed
-from nsde_lib.lie.algebras import is_skew
 
 ENABLED = True
 
@@ -34,7 +33,7 @@ _saved: Counter[tuple[str, torch.dtype]] = Counter()
 @cache
 def _has_numba() -> bool:
     try:
-        importlib.import_module("nsde_lib._fast.loops")
+        compiled("loops")
     except ImportError:
         return False
     return True
@@ -62,17 +61,19 @@ def splitting(
         return tree.solve(A, B, w0, dV, whole)
     if len(A) not in (2, 3) or not plain(A, B, w0, dV):
         return None
-    moving = differentiated(A) or differentiated(B)
-    if moving and basis is None:  # the loop has the derivatives along rotations only
+    spins = rotations.vectors(np.concatenate([array(A)[None], array(B)]))
+    if spins is None or not math.isfinite(array(w0).sum()):
         return None
-    if not (is_skew(A[None], B, *[basis] * moving) and math.isfinite(array(w0).sum())):
+    # The loop has the derivatives along rotations only.
+    moving = differentiated(A) or differentiated(B)
+    if moving and (basis is None or rotations.vectors(array(basis)) is None):
         return None
     flows = dV.shape[0] * (dV.shape[1] + 1)
     seconds = 2e-4 + flows * (15e-6 + 1.2e-9 * dV.shape[2] * w0.numel() * dV.element_size() / 4)
     backward = moving or differentiated(w0) or differentiated(dV)
     if not _repays("turn back" if backward else "turn", A.dtype, seconds * (1 + backward)):
         return None
-    return rotations.turn(A, B, w0, dV, whole, definition)
+    return run(partial(rotations.steps, spins, whole), definition, A, B, w0, dV)
 
 
 def neuron_sums(sigma: Any, W: Tensor, Z: Tensor | None, x: Tensor, copies: int) -> Tensor | None:
@@ -86,7 +87,7 @@ def neuron_sums(sigma: Any, W: Tensor, Z: Tensor | None, x: Tensor, copies: int)
     seconds = 2e-5 + 2e-10 * len(W) * len(x) * x.element_size()
     if not _repays("sums back" if backward else "sums", x.dtype, 2 * seconds * (1 + backward)):
         return None
-    return readout.tanh_sums(W, Z, x, copies)
+    return neurons.tanh_sums(W, Z, x, copies)
 
 
 def neuron_mean(
@@ -108,13 +109,21 @@ def neuron_mean(
         and _saved["turn back", theta.dtype] >= PRICE
         and isinstance(x, Tensor)
         and x.shape[1:] == w0.shape in ((2,), (3,))
-        and 0 < x.numel() <= fused.MOST_NUMBERS >= plan[0] * plan[1] * (len(theta) - 1)
+        and 0 < x.numel() <= 2**18 >= plan[0] * plan[1] * (len(theta) - 1)
         and not (basis.requires_grad or w0.requires_grad or x.requires_grad)
         and plain(theta, basis, w0, x)
         and _has_numba()
     ):
         return None
-    return fused.average(theta, basis, w0, x, plan, increments, Y)
+    spins, start, points = rotations.vectors(basis.numpy()), array(w0), array(x)
+    if spins is None or not math.isfinite(points.sum() + start.sum() + array(theta).sum()):
+        return None
+    dV = neurons.sobol_paths(increments, *plan, len(theta) - 1, theta.dtype)
+
+    def definition(theta: Tensor) -> Tensor:
+        return Y(w0, basis, theta, torch.from_numpy(dV).permute(2, 0, 1), x).mean(dim=0)
+
+    return run(partial(neurons.mean, spins, start, dV, points.copy()), definition, theta)
 
 
 def normals(shape: tuple[int, ...], std: float, seed: int, like: Tensor) -> Tensor | None:
@@ -124,6 +133,4 @@ def normals(shape: tuple[int, ...], std: float, seed: int, like: Tensor) -> Tens
         return None
     if count < 2**18 or not _repays("normals", like.dtype, 6e-9 * count):
         return None
-    from nsde_lib._fast.normal_loops import normals
-
-    return torch.from_numpy(normals(count, std, seed)).view(shape)
+    return torch.from_numpy(compiled("normal_loops").normals(count, std, seed)).view(shape)

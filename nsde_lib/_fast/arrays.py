@@ -4,10 +4,10 @@ For anything more, such as a second derivative, the work is done again by its de
 """
 
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -15,14 +15,17 @@ import torch
 from numpy import ndarray as Array
 from torch import Tensor
 
-from nsde_lib._guards.derivatives import transformed
+from nsde_lib._guards.derivatives import transformed, wrapped
 
 WORK_PER_THREAD = 2**19
 """A thread that had fewer rotations or neurons to do would take longer to start."""
 
+Pulled = tuple[Array, Callable[[Array, Sequence[bool]], Sequence[Array]]]
+"""A value, and the map from its gradient to those of the inputs, given which are wanted."""
+
 
 @cache
-def loops(name: str) -> Any:
+def compiled(name: str) -> Any:
     """A module of loops. Importing Numba takes half a second, so we do it late."""
     return importlib.import_module(f"nsde_lib._fast.{name}")
 
@@ -37,25 +40,38 @@ def plain(*tensors: Tensor) -> bool:
     return fit and not (transformed(*tensors) or torch.compiler.is_compiling())
 
 
-def beyond_the_loops(gradient: Tensor) -> bool:
-    """Whether this backward pass is itself being differentiated, or batched."""
-    return torch.is_grad_enabled() or transformed(gradient)
+def run(loop: Callable[..., Pulled], definition: Callable[..., Tensor], *inputs: Tensor) -> Tensor:
+    """``definition(*inputs)``, by a ``loop`` that takes them as arrays."""
+    if torch.is_grad_enabled() and any(t.requires_grad for t in inputs):
+        return _Compiled.apply((loop, definition), *inputs)
+    return torch.from_numpy(loop(*map(array, inputs))[0])
 
 
-def pull_back(f: Callable[..., Tensor], inputs: Any, gradient: Tensor) -> list[Tensor | None]:
-    """The backward pass of ``f(*inputs)``, by autograd."""
-    again = torch.is_grad_enabled()
-    with torch.enable_grad():
-        # Views count each input once, even if one was computed from another.
-        inputs = [t.view_as(t) for t in inputs]
-        wanted = [t for t in inputs if t.requires_grad]
-        found = iter(torch.autograd.grad(f(*inputs), wanted, gradient, create_graph=again))
-    return [next(found) if t.requires_grad else None for t in inputs]
+class _Compiled(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, ways: tuple[Any, Any], *inputs: Tensor) -> Tensor:
+        loop, ctx.definition = ways
+        value, ctx.back = loop(*map(array, inputs))
+        ctx.save_for_backward(*inputs)
+        return torch.from_numpy(value)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, wanted, again = ctx.saved_tensors, ctx.needs_input_grad[1:], torch.is_grad_enabled()
+        if again or wrapped(gradient):  # this pass is itself differentiated, or batched
+            with torch.enable_grad():
+                # Views count each input once, even if one was computed from another.
+                inputs = [t.view_as(t) for t in inputs]
+                sources, value = [*compress(inputs, wanted)], ctx.definition(*inputs)
+                found = iter(torch.autograd.grad(value, sources, gradient, create_graph=again))
+        else:
+            found = map(torch.from_numpy, compress(ctx.back(array(gradient), wanted), wanted))
+        return None, *[next(found) if each else None for each in wanted]
 
 
 def array(t: Tensor) -> Array:
     """The values of ``t``, in the one layout that the loops are compiled for."""
-    return np.ascontiguousarray(t.detach().numpy())
+    return np.ascontiguousarray(t.numpy(force=True))
 
 
 def share(loop: Callable[..., Any], count: int, work: int, *arguments: Any) -> list[Any]:

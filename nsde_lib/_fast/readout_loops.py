@@ -1,4 +1,4 @@
-"""The loops behind ``readout``, in the manner of ``loops``."""
+"""The loops behind ``neurons``, in the manner of ``loops``."""
 
 from functools import cache
 from typing import Any

@@ -1,80 +1,65 @@
 """The steps of splitting on the circle and the sphere, by the compiled loops."""
 
 import math
-from collections.abc import Callable
-from functools import reduce
-from operator import add
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
 from numpy import ndarray as Array
-from torch import Tensor
 
-from nsde_lib._fast.arrays import array, beyond_the_loops, loops, pull_back, share
+from nsde_lib._fast.arrays import Pulled, compiled, share
+from nsde_lib.lie.algebras import is_skew
 
-
-def vector(G: list[list[float]]) -> list[float]:
-    """The rotation vector of a skew matrix."""
-    return [G[2][1], G[0][2], G[1][0]] if len(G) == 3 else [0.0, 0.0, G[1][0]]
+SKEW = np.cross(np.eye(3)[:, None], np.eye(3)) / 2
+"""The gradient of a matrix, from that of its rotation vector."""
 
 
-def axes(vectors: list[list[float]], dtype: np.dtype, moving: bool = False) -> Array:
-    """For each rotation vector its direction, and the turns that it makes in unit time.
+def vectors(G: Array) -> Array | None:
+    """The rotation vectors of matrices ``(..., n, n)``, ``(d, 3)``. None unless they are skew."""
+    return _vectors(G.tobytes(), G.dtype, G.shape[-1])
 
-    The backward pass divides by these. ``moving`` replaces zero by a speed too low to matter.
-    """
-    slowest, rows = (1e-14 if dtype.itemsize == 4 else 1e-32) * moving, []
-    for x, y, z in vectors:
-        speed = math.hypot(x, y, z)
-        direction = [x / speed, y / speed, z / speed] if speed else [0, 0, 1]
-        rows.append([*direction, max(speed, slowest) / math.tau])
-    return np.array(rows, dtype)
+
+@lru_cache(maxsize=8)
+def _vectors(entries: bytes, dtype: np.dtype, n: int) -> Array | None:
+    """Remembered by value, so that no change to a tensor can go unseen."""
+    G = np.frombuffer(entries, dtype).reshape(-1, n, n).copy()
+    if not is_skew(torch.from_numpy(G)):
+        return None
+    return G[:, [2, 0, 1], [1, 2, 0]].astype(float) if n == 3 else G[:, 1, :1] * [0.0, 0.0, 1.0]
 
 
 def turn(
-    A: Tensor, B: Tensor, w0: Tensor, dV: Tensor, whole: bool, definition: Callable[..., Tensor]
-) -> Tensor:
-    """What ``definition(A, B, w0, dV)`` returns: the paths of splitting, or their ends."""
-    return _Turn.apply(A, B, w0, dV, whole, definition)
+    spins: Array, start: Array, dV: Array, whole: bool
+) -> tuple[Array, Callable[[Array, Array], Array]]:
+    """``loops.turn`` for the rotation vectors ``spins``, and its backward pass."""
+    rows = []
+    for x, y, z in spins.tolist():
+        speed = math.hypot(x, y, z)
+        rows.append([x / speed, y / speed, z / speed, speed / math.tau] if speed else [0, 0, 1, 0])
+    axes, paths, work = np.array(rows, dV.dtype), dV.shape[2], dV.size * len(start)
+    W = np.empty((len(dV) + 1 if whole else 1, *start.shape, paths), dV.dtype)
+    share(compiled("loops").turn, paths, work, axes, start, dV, W)
+    end = W[-1].copy()  # a rotation can be undone, so the way back needs no more
+
+    def back(d_W: Array, d_dV: Array) -> Array:
+        # It divides by the speeds, so zero becomes a speed too low to matter.
+        np.maximum(axes[:, 3], 1e-14 if dV.itemsize == 4 else 1e-32, out=axes[:, 3])
+        first, *rest = share(compiled("loops").turn_back, paths, work, axes, end, dV, d_W, d_dV)
+        return sum(rest, first)
+
+    return W, back
 
 
-class _Turn(torch.autograd.Function):
-    """A rotation can be undone, so the backward pass needs only the end of each path."""
+def steps(spins: Array, whole: bool, A: Array, B: Array, w0: Array, dV: Array) -> Pulled:
+    """The paths of splitting, or their ends. ``spins`` are the rotation vectors of A and B."""
+    start, paths = w0.reshape(len(A), -1).T.copy(), dV.shape[2]
+    (k, n), (W, back) = start.shape, turn(spins, start, dV, whole)
 
-    # The gradient of a matrix, from that of its rotation vector.
-    SKEW = np.cross(np.eye(3)[:, None], np.eye(3)) / 2
+    def gradients(d_W: Array, wanted: Sequence[bool]) -> list[Array]:
+        d_dV = np.zeros(dV.shape if wanted[3] else (0, 0, 0), dV.dtype)
+        sums = back(d_W.reshape(paths, -1, n, k).transpose(1, 3, 2, 0).copy(), d_dV)
+        d_G = (sums[:-k] @ SKEW)[:n, :, :n].swapaxes(0, 1).astype(dV.dtype)
+        return [d_G[0], d_G[1:], sums[-k:, :n].T.reshape(w0.shape).astype(dV.dtype), d_dV]
 
-    @staticmethod
-    def forward(
-        ctx: Any, A: Tensor, B: Tensor, w0: Tensor, dV: Tensor, whole: bool, definition: Any
-    ) -> Tensor:
-        steps, _, paths = dV.shape
-        start = array(w0).reshape(A.shape[0], -1).T.copy()
-        vectors = [vector(G) for G in [A.tolist(), *B.tolist()]]
-        fields, times = axes(vectors, start.dtype), steps + 1 if whole else 1
-        W = np.empty((times, *start.shape, paths), start.dtype)
-        share(loops("loops").turn, paths, dV.numel() * len(start), fields, start, array(dV), W)
-        if any(ctx.needs_input_grad):
-            ctx.save_for_backward(A, B, w0, dV)
-            ctx.fields = axes(vectors, start.dtype, moving=True)
-            ctx.end, ctx.definition = W[-1].copy(), definition
-        shape = (paths, *[times] * whole, *w0.shape)
-        return torch.from_numpy(W.transpose(3, 0, 2, 1).reshape(shape))
-
-    @staticmethod
-    def backward(ctx: Any, d_W: Tensor) -> tuple[Tensor | None, ...]:
-        inputs = ctx.saved_tensors
-        if beyond_the_loops(d_W):
-            return *pull_back(ctx.definition, inputs, d_W), None, None
-        dV, (k, n, paths) = array(inputs[3]), ctx.end.shape
-        d_states = d_W.numpy(force=True).reshape(paths, -1, n, k).transpose(1, 3, 2, 0).copy()
-        d_dV = np.zeros(dV.shape if ctx.needs_input_grad[3] else (0, 0, 0), dV.dtype)
-        parts = share(
-            loops("loops").turn_back, paths, dV.size * k, ctx.fields, ctx.end, dV, d_states, d_dV
-        )
-        sums = reduce(add, parts)
-        d_G = (sums[:-k] @ _Turn.SKEW)[:n, :, :n].swapaxes(0, 1).astype(dV.dtype)
-        d_w0 = sums[-k:, :n].T.reshape(inputs[2].shape).astype(dV.dtype)
-        wanted = zip([d_G[0], d_G[1:], d_w0, d_dV], ctx.needs_input_grad)
-        return *(torch.from_numpy(d) if needed else None for d, needed in wanted), None, None
+    return W.transpose(3, 0, 2, 1).reshape(paths, *[len(W)] * whole, *w0.shape), gradients

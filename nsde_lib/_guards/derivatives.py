@@ -11,19 +11,26 @@ from torch.autograd.graph import get_gradient_edge
 
 def differentiated(t: Tensor) -> bool:
     """Whether a derivative in ``t`` may be under way, in any mode."""
-    return (t.requires_grad and torch.is_grad_enabled()) or transformed(t)
+    return (t.requires_grad and torch.is_grad_enabled()) or wrapped(t)
+
+
+def wrapped(t: Tensor) -> bool:
+    """Whether ``t`` is more than its values: in forward mode, ``torch.func`` or a batch."""
+    # Torch has no public test for its transforms, but it documents what they refuse.
+    try:
+        t.data_ptr()
+    except RuntimeError:
+        return True
+    return forward_ad.unpack_dual(t).tangent is not None
 
 
 def transformed(*tensors: Tensor) -> bool:
-    """Whether they are more than their values: in forward mode, ``torch.func`` or a batch."""
-    # Torch has no public test for its transforms, but it documents what they refuse.
+    """Whether one of them is ``wrapped``, or any transform of ``torch.func`` is under way."""
     try:
         _Untransformable.apply()
-        for t in tensors:
-            t.data_ptr()
     except RuntimeError:
         return True
-    return any(forward_ad.unpack_dual(t).tangent is not None for t in tensors)
+    return any(map(wrapped, tensors))
 
 
 class _Untransformable(torch.autograd.Function):

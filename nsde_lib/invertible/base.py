@@ -62,12 +62,6 @@ class InvertibleNet(nn.Module):
         return f"p={self.p}, d={self.d}"
 
 
-def askew(like: Tensor) -> Tensor:
-    """A fixed direction that is special to no problem, with entries from ½ to 1 in size."""
-    wave = torch.arange(1, like.numel() + 1, dtype=like.dtype, device=like.device).square().sin()
-    return ((wave + wave.sign()) / 2).view(like.shape)
-
-
 def seeded_linear(
     n_in: int, n_out: int, generator: torch.Generator | None, bias: bool = True
 ) -> nn.Linear:

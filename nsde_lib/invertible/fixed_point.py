@@ -7,7 +7,8 @@ from torch.utils.checkpoint import checkpoint
 from nsde_lib import checks
 from nsde_lib._guards.derivatives import differentiated, transformed
 from nsde_lib.errors import SolverError
-from nsde_lib.invertible.base import Map, askew
+from nsde_lib.invertible.base import Map
+from nsde_lib.solvers.noise import scatter
 
 CONTRACT = "Each residual needs a Lipschitz constant below 1."
 
@@ -25,8 +26,8 @@ def invert(f: Map, y: Tensor, nearby: Tensor, budget: int, proven: bool) -> tupl
             _check_unique(f, y.detach(), x, budget)
         blur = limits.eps * (x.abs() + y.abs()) + (x + f(x) - y).abs() + limits.tiny
         # A derivative settles as the iteration forgets its start, so time that from a poor start.
-        poor = x + 0.1 * size(x) * askew(x)
-        nearby, forgotten = _solve(f, (nearby + blur * askew(y)).detach(), poor, budget)
+        poor = x + 0.1 * size(x) * scatter(x)
+        nearby, forgotten = _solve(f, (nearby + blur * scatter(y)).detach(), poor, budget)
     iterations = max(iterations, forgotten)
     if first.requires_grad and proven and not transformed(first):
         # The iterates are found again in the backward pass, so no memory is held until then.
@@ -88,7 +89,7 @@ def _check_unique(f: Map, y: Tensor, x: Tensor, budget: int) -> None:
         """How far a step takes z towards x. Zero is a second solution, and a push is beyond one."""
         return ((z + f(z) - y) * ((z - x) / size(z - x))).sum(dim=-1, keepdim=True)
 
-    eps, scale, direction = torch.finfo(y.dtype).eps, size(x) + size(y), askew(x)
+    eps, scale, direction = torch.finfo(y.dtype).eps, size(x) + size(y), scatter(x)
     unit = checks.largest(scale)  # a fold may be of the points' own size, or of size 1
     for far in {side * reach for side in (10, -10) for reach in (unit, max(unit, 1))}:
         z = x + far * direction

@@ -7,7 +7,8 @@ from torch import Tensor
 
 from nsde_lib import checks
 from nsde_lib._guards.derivatives import differentiated, no_derivative
-from nsde_lib.invertible.base import Map, askew
+from nsde_lib.invertible.base import Map
+from nsde_lib.solvers.noise import scatter
 
 LINES = 6
 Term = Callable[[Tensor], tuple[Tensor, Tensor]]
@@ -44,7 +45,7 @@ def find_kinks(f: Map, y: Tensor) -> Tensor | None:
     """
     noise, lines = torch.finfo(y.dtype).eps ** 0.5, torch.arange(LINES, device=y.device)
     centres, reach = y[lines * len(y) // LINES], y.abs().max()
-    half = reach.where(reach > 0, 1) * 3 * 0.6 ** lines[:, None].to(y) * askew(centres)
+    half = reach.where(reach > 0, 1) * 3 * 0.6 ** lines[:, None].to(y) * scatter(centres)
     a, b = centres - half, centres + half
     shares = torch.linspace(0, 1, 65, dtype=y.dtype, device=y.device)[:, None, None]
     for _ in range(4 if y.dtype == torch.float32 else 8):  # 16 times closer each time

@@ -18,7 +18,6 @@ from nsde_lib.invertible.claims import check_rows
 from nsde_lib.invertible.jacobians import check_memory, with_divergence
 from nsde_lib.invertible.kinks import unless_kinked
 from nsde_lib.solvers import noise
-from nsde_lib.solvers.adaptive import scatter
 from nsde_lib.solvers.integrator import Integrator
 from nsde_lib.solvers.ode import solve_with
 from nsde_lib.solvers.runge_kutta import Field
@@ -152,7 +151,7 @@ class ODENet(InvertibleNet):
             return
         there = solve_with(solver, self.field, x, (0.0, 1.0), None)[-1]
         # A short fixed step would round away a smaller nudge, and never magnify it.
-        rounded = there * (1 + (16 if solver.step else 2) * eps * scatter(there))
+        rounded = there * (1 + (16 if solver.step else 2) * eps * noise.scatter(there))
         miss = (solve_with(solver, self.field, rounded, (1.0, 0.0), None)[-1] - x).abs()
         share = solver.rtol if solver.step else max(1e-3, solver.rtol**0.5)
         # A path from zero to zero has a size only on the way.

@@ -1,7 +1,6 @@
 """Bases of matrix Lie algebras."""
 
 from itertools import combinations
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -32,12 +31,12 @@ def so(
     return basis
 
 
-def is_skew(*stacks: Any) -> bool:
-    """Whether all these matrices, ``(..., n, n)``, are finite and skew-symmetric to rounding."""
+def is_skew(*stacks: Tensor, tol: float = 0) -> bool:
+    """Whether all these matrices, ``(..., n, n)``, are finite, and skew to ``tol`` or rounding."""
     for G in map(Tensor.detach, stacks):
         if checks.largest(gap := (G + G.mT).abs()) == 0:
             continue
-        excess = gap - 8 * torch.finfo(G.dtype).eps * G.abs().amax((-2, -1), True)
+        excess = gap - (tol or 8 * torch.finfo(G.dtype).eps) * G.abs().amax((-2, -1), True)
         if not checks.largest(excess) <= 0:
             return False
     return True

@@ -7,6 +7,7 @@ from nsde_lib import checks
 from nsde_lib._guards.derivatives import no_derivative
 from nsde_lib._guards.precision import full_precision
 from nsde_lib.errors import SolverError
+from nsde_lib.lie.algebras import is_skew
 
 __all__ = ["bracket", "generated_algebra", "rank_condition"]
 
@@ -85,7 +86,7 @@ def rank_condition(generators: Tensor, w: Tensor | None = None) -> bool:
     """
     generators = matrices(generators, "generators")
     n = generators.shape[-1]
-    if not _nearly_skew(generators):
+    if not is_skew(generators, tol=resolution(generators)):
         raise ValueError(
             "generators are not skew-symmetric, so they keep to no sphere. "
             "For the algebra of other matrices, use generated_algebra."
@@ -127,11 +128,6 @@ def span(vectors: Tensor) -> Tensor:
     return directions[lengths > resolution(vectors)].unflatten(1, vectors.shape[1:])
 
 
-def _nearly_skew(G: Tensor) -> bool:
-    asymmetry = (G + G.mT).abs().amax(dim=(1, 2))
-    return bool((asymmetry <= resolution(G) * G.abs().amax(dim=(1, 2))).all())
-
-
 def _closure(generators: Tensor) -> Tensor:
     """Orthonormal bases ``(2, d, n, n)``: of the algebra, and of a twin with other rounding.
 
@@ -140,7 +136,8 @@ def _closure(generators: Tensor) -> Tensor:
     the two do not agree on is rounding.
     """
     G, n = generators.detach().cpu(), generators.shape[-1]
-    source, least, skew = torch.Generator().manual_seed(0), resolution(G), _nearly_skew(G)
+    source, least = torch.Generator().manual_seed(0), resolution(G)
+    skew = is_skew(G, tol=least)
 
     def normal(*shape: int) -> Tensor:
         return torch.randn(shape, generator=source, dtype=torch.float64, device="cpu")

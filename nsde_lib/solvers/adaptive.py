@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from nsde_lib.errors import SolverError
+from nsde_lib.solvers.noise import scatter
 from nsde_lib.solvers.runge_kutta import Field, Leg, Method, Step
 
 NEGLIGIBLE = 1e-14
@@ -105,9 +106,3 @@ class Controller:
 def cut(y: Tensor) -> Tensor:
     """``y`` without its history, so that a derivative of the next step stops there."""
     return y.detach().requires_grad_(y.requires_grad and torch.is_grad_enabled())
-
-
-def scatter(like: Tensor) -> Tensor:
-    """A fixed direction that is special to no problem, with entries from ½ to 1 in size."""
-    wave = torch.arange(1, like.numel() + 1, dtype=like.dtype, device=like.device).square().sin()
-    return ((wave + wave.sign()) / 2).view(like.shape)

@@ -43,7 +43,7 @@ def heun_solve(
         return kick(w, dv).add(drift(w), alpha=dt)
 
     for dv in dV.unbind(dim=1):
-        field = partial(change, dv.contiguous())
+        field = partial(change, dv)
         w = heun_step(w, field(w), field, 1)
         if whole:
             path.append(w)

@@ -172,6 +172,12 @@ def _modes(steps: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     return (modes * math.sqrt(8 / (steps * (2 * steps + 1)))).to(dtype)
 
 
+def scatter(like: Tensor) -> Tensor:
+    """A fixed direction that is special to no problem, with entries from ½ to 1 in size."""
+    wave = torch.arange(1, like.numel() + 1, dtype=like.dtype, device=like.device).square().sin()
+    return ((wave + wave.sign()) / 2).view(like.shape)
+
+
 def coarsen(increments: Tensor) -> Tensor:
     """The same Brownian paths, seen at half as many steps."""
     return increments[:, 0::2] + increments[:, 1::2]

@@ -17,7 +17,8 @@ from torch.autograd import grad, graph
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from nsde_lib.errors import SolverError
-from nsde_lib.solvers.adaptive import Controller, cut, scatter
+from nsde_lib.solvers.adaptive import Controller, cut
+from nsde_lib.solvers.noise import scatter
 from nsde_lib.solvers.runge_kutta import Leg, Method, Step
 
 

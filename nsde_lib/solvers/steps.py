@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -21,6 +22,9 @@ MOST = 2**14
 LONGEST_TRIAL = 1024
 RETEST_EVERY = 16
 """Training calls between two looks at the caller's steps and paths. A look costs as much as one."""
+
+T = TypeVar("T")
+_looks: WeakKeyDictionary[Any, tuple[Any, int, Any]] = WeakKeyDictionary()
 
 
 class Bias(NamedTuple):
@@ -64,6 +68,15 @@ def choose(steps: int | None, bias: Bias, least: int = 8, most: int = MOST) -> i
         advice = f"{enough:,} would do" if enough else f"Even {MOST:,} would not do"
         warn(f"{steps} steps are too few for this model, and the result may be far off. {advice}.")
     return steps
+
+
+def now_and_then(look: Callable[[], T], owner: Any, asked: Any, training: bool) -> T:
+    """``look()``, or in ``training`` what it last found, while its ``owner`` asks for the same."""
+    before, calls, found = _looks.get(owner, (None, 0, None))
+    if not (training and asked == before and calls % RETEST_EVERY):
+        calls, found = 0, look()
+    _looks[owner] = asked, calls + 1, found
+    return found
 
 
 def retried(work: Callable[[int], Tensor], steps: int, default: bool) -> Tensor:

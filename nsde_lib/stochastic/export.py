@@ -11,7 +11,6 @@ from nsde_lib import checks
 from nsde_lib._guards import divergence
 from nsde_lib._guards.precision import full_precision
 from nsde_lib.solvers.noise import brownian_increments
-from nsde_lib.solvers.steps import choose
 from nsde_lib.stochastic.estimation import plan
 from nsde_lib.stochastic.models import Activation, Layer, Neuron
 from nsde_lib.stochastic.potential import weighted
@@ -65,7 +64,7 @@ def finite_network(
     activation, w0 = _as_layer(model.sigma), model.weights.start
     x = torch.eye(min(model.inputs, plan.MOST_POINTS), model.inputs).to(w0)
     paths, m = checks.count(paths, "paths"), model.weights.noises
-    steps = choose(steps, plan.bias(model, x, thorough=steps is None, spread=True))
+    steps, _ = plan.steps_for(model, x, steps, spread=True)
     checks.size(paths * steps * w0.numel(), "The sampled weights")
     W = model.W(brownian_increments(paths, steps, m, seed, dtype=w0.dtype, device=w0.device))
     if isinstance(model, Layer):

@@ -6,7 +6,6 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal
@@ -20,15 +19,14 @@ from nsde_lib._guards.derivatives import differentiated
 from nsde_lib._guards.keeping import Keeper, widest
 from nsde_lib._guards.precision import full_precision
 from nsde_lib.solvers import moments, noise
-from nsde_lib.solvers.adaptive import scatter
 from nsde_lib.solvers.blocks import in_blocks, joined
 from nsde_lib.solvers.heun import heun_defect, heun_solve
 from nsde_lib.solvers.splitting import split_solve
 from nsde_lib.solvers.steps import (
-    RETEST_EVERY,
     Bias,
     by_halving,
     choose,
+    now_and_then,
     retried,
     trial,
     trial_increments,
@@ -54,7 +52,6 @@ class Weights(Keeper, ABC):
             raise ValueError(f"w0 has shape {tuple(start.shape)}; expected (n,) or (n, k).")
         self._keep("w0", w0, start)
         self.noises = noises
-        self._trained: Counter[int] = Counter()  # calls of solve, for each number of steps
 
     @property
     def start(self) -> Tensor:
@@ -107,7 +104,7 @@ class Weights(Keeper, ABC):
             return max(on_the_way, at_the_end)
 
         halving = by_halving(gap, w0, self.noises, self.weak_order)
-        return Bias(measured=(trial(self.defect), halving))
+        return Bias(measured=(halving, trial(self.defect)))
 
     def defect(self, steps: int) -> float:
         # What halving cannot see in Heun's steps. A scheme of a subclass's own is trusted.
@@ -131,9 +128,7 @@ class Weights(Keeper, ABC):
             )
         steps = dV.shape[1]
         W = joined(self._solver(len(dV), steps, whole)(dV), len(dV))
-        if not (W.requires_grad and self._trained[steps] % RETEST_EVERY):
-            choose(steps, self.bias(thorough=False))
-        self._trained[steps] += W.requires_grad
+        now_and_then(lambda: choose(steps, self.bias(thorough=False)), self, steps, W.requires_grad)
         return W
 
     @full_precision
@@ -247,7 +242,7 @@ class SDE(Weights):
         if self.noise == "general":
             return super()._kick(w, dv)
         scales = callbacks.call(self.b, "diffusion", w.shape, w).to(w.dtype)
-        return scales * dv.view(-1, *w.shape[1:])
+        return scales * dv.contiguous().view(-1, *w.shape[1:])
 
 
 def _count_noises(fields: tuple[int, ...], states: tuple[int, ...], noise: str) -> int:
@@ -345,7 +340,8 @@ class LinearSDE(Weights):
         if thorough and any(t.requires_grad for t in self._kept()):
             # A value can be exact where its derivative is not, so a nearby drift must do too.
             span = self._span()
-            nudge = scatter(A) if span is None else torch.tensordot(scatter(span[:, 0, 0]), span, 1)
+            nudge = noise.scatter(A if span is None else span[:, 0, 0])
+            nudge = nudge if span is None else torch.tensordot(nudge, span, 1)
             drifts.append(A + (nudge / nudge.norm()).nan_to_num(0).to(A))
         computed = tuple(
             partial(moments.splitting_bias, torch.cat([each[None], B]), self.start)

@@ -3,7 +3,7 @@ import torch
 from torch.autograd import gradcheck, gradgradcheck
 
 import nsde_lib as nl
-from nsde_lib._fast.readout import tanh_sums
+from nsde_lib._fast.neurons import tanh_sums
 
 
 def randn(*shape, seed=0):
@@ -46,7 +46,7 @@ def test_the_fused_model_has_the_derivatives_of_the_plain_one(n, scale):
         (first,) = torch.autograd.grad(loss, theta, retain_graph=True)
         (again,) = torch.autograd.grad(loss, theta, create_graph=True)
         results.append([y, first, again, *torch.autograd.grad(again.square().sum(), theta)])
-        assert ("Average" in y.grad_fn.name()) == (sigma is torch.tanh)
+        assert ("Compiled" in y.grad_fn.name()) == (sigma is torch.tanh)
     torch.testing.assert_close(*results)
 
 

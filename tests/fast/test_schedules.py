@@ -221,7 +221,7 @@ def test_a_loop_is_taken_once_it_has_earned_its_price(monkeypatch):
     monkeypatch.setattr(_fast, "_saved", Counter())
     monkeypatch.setattr(_fast, "PRICE", 0.02)
     weights, dV = nl.LieSDE(nl.so(3), randn(3, 3) / 2, [0, 0, 1]), nl.brownian_increments(64, 16, 2)
-    compiled = ["Turn" in weights.solve(dV).grad_fn.name() for _ in range(30)]
+    compiled = ["Compiled" in weights.solve(dV).grad_fn.name() for _ in range(30)]
     assert compiled == sorted(compiled) and not compiled[0] and compiled[-1]
 
 

@@ -1,9 +1,8 @@
 """Draws of a model's output, and their average over Sobol paths: ``sample`` and ``model(x)``."""
 
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import torch
 from torch import Tensor
@@ -16,9 +15,9 @@ from nsde_lib.errors import SolverError
 from nsde_lib.solvers import noise
 from nsde_lib.solvers.blocks import in_blocks, joined
 from nsde_lib.solvers.noise import SobolIncrements, brownian_increments
-from nsde_lib.solvers.steps import RETEST_EVERY, choose, retried
+from nsde_lib.solvers.steps import now_and_then, retried
 from nsde_lib.stochastic.estimation import plan
-from nsde_lib.stochastic.estimation.jumps import on_a_sphere, potential_jump
+from nsde_lib.stochastic.estimation.jumps import on_a_sphere
 from nsde_lib.stochastic.estimation.tails import Tails
 from nsde_lib.stochastic.models import Cascade, Model, Neuron
 from nsde_lib.stochastic.weights import LieSDE
@@ -31,10 +30,6 @@ JUMPS = (
     "h jumps, and autograd cannot see the paths that cross the jump as the weights' parameters "
     "change. Smooth it, by a sigmoid say, or freeze them with weights.requires_grad_(False)."
 )
-
-# For each model: the paths and steps last asked for, the calls since they were looked at, the
-# numbers of paths that the look allowed, and whether it found a jump in the potential.
-_looks: WeakKeyDictionary[Model, tuple[Any, int, list[int], bool]] = WeakKeyDictionary()
 
 
 @full_precision
@@ -49,25 +44,18 @@ def draws(model: Model, x: Any, paths: int, steps: int | None, seed: int | None)
         dV = brownian_increments(paths, steps, m, seed, dtype=w0.dtype, device=w0.device)
         return joined(in_blocks(lambda dV: model.Y(dV, x), dV, size), paths)
 
-    default = steps is None
-    steps = choose(steps, plan.bias(model, x, thorough=default, spread=True))
-    return divergence.finite_output(retried(draw, steps, default))
+    planned, _ = plan.steps_for(model, x, steps, spread=True)
+    return divergence.finite_output(retried(draw, planned, default=steps is None))
 
 
 def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed: int) -> Tensor:
     """The work behind ``model(x)``."""
     seed, default = checks.count(seed, "seed", least=0), steps is None
     tried = PATHS if paths is None else [checks.count(paths, "paths")]
-    asked, calls, allowed, jumps = _looks.get(model, (None, 0, tried, False))
-    if steps and asked == (tried, steps) and calls % RETEST_EVERY and torch.is_grad_enabled():
-        _looks[model], steps = (asked, calls + 1, allowed, jumps), int(steps)
-    else:
-        asked = tried, steps
-        steps, allowed = _planned(model, x, tried, steps)
-        jumps = potential_jump(model, min(steps, 64)) > 0
-        _looks[model] = asked, 1, allowed, jumps
-    weights = model.weights
-    if type(weights) is LieSDE and model.h is None and _is_neuron(model):
+    look, weights = partial(_look, model, x, tried, steps), model.weights
+    training = not default and torch.is_grad_enabled()
+    steps, allowed, jumps = now_and_then(look, model, (tried, steps), training)
+    if type(weights) is LieSDE and model.h is None and type(model).readout is Neuron.readout:
         rule = allowed[0], steps, seed
         f = _fast.neuron_mean(model.sigma, weights._kept(), x, rule, brownian_increments, _tanh_Y)
         if f is not None:
@@ -78,16 +66,15 @@ def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed:
 
 
 @full_precision
-def _planned(model: Model, x: Any, tried: list[int], steps: int | None) -> tuple[int, list[int]]:
-    """The steps to take, and those of the numbers of paths that would meet the tails of ``Y``."""
+def _look(model: Model, x: Any, tried: list[int], steps: int | None) -> tuple[int, list[int], bool]:
+    """The steps, the numbers of paths that would meet the tails of ``Y``, and whether h jumps."""
     x = checks.points(x, "x", model.inputs, like=model.weights.start)
-    bias = plan.bias(model, x, thorough=steps is None, spread=False)
-    steps = choose(steps, bias, most=noise.MAX_SOBOL_STEPS)
+    steps, jumps = plan.steps_for(model, x, steps, spread=False, most=noise.MAX_SOBOL_STEPS)
     if model.h is None and on_a_sphere(model.weights):
-        return steps, tried
+        return steps, tried, jumps
     tails, allowed = Tails(model, plan.few(x.detach()), steps), 0.02 if len(tried) > 1 else 0.5
     if enough := [N for N in tried if not tails.share(max(N, PATHS[0])) > allowed]:
-        return steps, enough
+        return steps, enough, jumps
     raise SolverError(
         f"The output has heavy tails, or depends on a rare event: {tried[-1]:,} paths would miss "
         "much of its mean. Pass more paths, weaken the noise or the potential, or use estimate."
@@ -125,7 +112,7 @@ def _mean(model: Model, x: Any, tried: list[int], steps: int, seed: int, enough:
 
 def sums(model: Model, W: Tensor, Z: Tensor | None, x: Tensor, copies: int) -> Tensor:
     """The sums of ``Y`` over each of ``copies`` equal runs of paths, ``(copies, values)``."""
-    if _is_neuron(model):
+    if type(model).readout is Neuron.readout:
         total = _fast.neuron_sums(model.sigma, W[:, -1], Z, x, copies)
         if total is not None:
             return total
@@ -142,11 +129,6 @@ def moments(Z: Tensor) -> Tensor:
     """``Σ Z`` and ``Σ Z²`` for each row, in float64."""
     Z = Z.double()[..., None]
     return torch.cat([Z, Z.square()], dim=2).sum(dim=1)
-
-
-def _is_neuron(model: Model) -> bool:
-    readout: Callable[..., Tensor] = type(model).readout
-    return readout is Neuron.readout
 
 
 def _units(model: Model) -> int:

@@ -25,9 +25,8 @@ def on_a_sphere(weights: Weights) -> bool:
     return isinstance(weights, LinearSDE) and is_skew(*weights.generators())
 
 
-def weak_order(model: Model, steps: int) -> float:
-    """That of the weights, or less if the potential jumps."""
-    jump = potential_jump(model, steps)
+def weak_order(model: Model, jump: float, steps: int) -> float:
+    """That of the weights, or less if the potential has a ``jump``."""
     # A jump that one step feels in full acts as a wall, which a grid misplaces by √Δt.
     return model.weights.weak_order if not jump > 0 else 1 if jump < steps / 4 else 0.5
 

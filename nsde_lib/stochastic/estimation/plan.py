@@ -20,7 +20,7 @@ from nsde_lib.solvers.steps import (
     trial_increments,
     weak_gap,
 )
-from nsde_lib.stochastic.estimation.jumps import weak_order
+from nsde_lib.stochastic.estimation.jumps import potential_jump, weak_order
 from nsde_lib.stochastic.models import Cascade, Model
 from nsde_lib.stochastic.potential import weighted
 from nsde_lib.stochastic.pulses import STATES, Scan, reads_time
@@ -30,13 +30,19 @@ MOST_POINTS = 64
 """A trial takes this many of the points, evenly from the longest down."""
 
 
-def bias(model: Model, x: Tensor, thorough: bool, spread: bool) -> Bias:
-    """The bias of the weights, and of ``Y`` at ``x``: of its mean and, if asked, its spread."""
+def steps_for(
+    model: Model, x: Tensor, steps: int | None, spread: bool, most: int = MOST
+) -> tuple[int, bool]:
+    """The steps to take, and whether the potential jumps.
+
+    They are judged by the bias of the weights, and of ``Y`` at ``x``: of its mean and, if asked,
+    its ``spread``.
+    """
     weights = model.weights
-    computed, measured = weights.bias(thorough)
-    if not (thorough or model.reads_path):
-        return Bias(computed, measured)
-    x = few(checks.tensor(x, "x").detach())
+    computed, measured = own = weights.bias(thorough=steps is None)
+    if not (steps is None or model.reads_path):
+        return choose(steps, own), False
+    x = few(x.detach())
 
     def gap(coarse: Tensor, fine: Tensor) -> float:
         W = model.W(fine)
@@ -45,7 +51,9 @@ def bias(model: Model, x: Tensor, thorough: bool, spread: bool) -> Bias:
         Y = [each.reshape(len(W), len(x), -1) for each in Y]
         return weak_gap(Y[0], Y[1], negligible(model, W, Z, x), spread)
 
-    order = weak_order(model, 16)
+    fair = choose(None, own, most=most) if steps is None else checks.steps(steps)
+    jump = potential_jump(model, min(max(fair, 16), 64))
+    order = weak_order(model, jump, 16)
     halving = by_halving(gap, weights.start, weights.noises, order)
     measured += (trial(partial(activations_defect, model, x)), halving)
     if order < 1:  # it falls more slowly than the step, which short trials take for granted
@@ -54,7 +62,7 @@ def bias(model: Model, x: Tensor, thorough: bool, spread: bool) -> Bias:
         least, scan = resolving_steps(weights), cache(lambda: scan_of(model))
         computed += (lambda steps: math.inf if steps < least else 0.0,)
         computed += (lambda steps: found.missed([steps]) if (found := scan()) else 0.0,)
-    return Bias(computed, measured)
+    return choose(steps, Bias(computed, measured), fair, most), jump > 0
 
 
 def few(x: Tensor) -> Tensor:
@@ -100,7 +108,7 @@ def stable_steps(model: Model, x: Tensor, tol: float) -> float:
     if isinstance(weights, LinearSDE) and not isinstance(model, Cascade):
         return resolving_steps(weights)
     general = Bias() if isinstance(weights, LinearSDE) else weights.bias(thorough=False)
-    defects = (*general.measured[:1], trial(partial(activations_defect, model, few(x))))
+    defects = (trial(weights.defect), trial(partial(activations_defect, model, few(x))))
     found = general.fewest(4, MOST, COARSE, LONGEST_TRIAL) or MOST
     found = Bias(measured=defects).fewest(found, MOST, min(tol, COARSE), LONGEST_TRIAL) or MOST
     return max(2 * found, resolving_steps(weights))

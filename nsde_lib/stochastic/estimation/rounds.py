@@ -14,7 +14,7 @@ from torch import Tensor
 from nsde_lib._guards import divergence
 from nsde_lib.solvers.noise import SobolIncrements, coarsen, generator
 from nsde_lib.stochastic.estimation.averages import moments, sums
-from nsde_lib.stochastic.estimation.jumps import weak_order
+from nsde_lib.stochastic.estimation.jumps import potential_jump, weak_order
 from nsde_lib.stochastic.estimation.resampling import LEG, evolve
 from nsde_lib.stochastic.models import Model
 from nsde_lib.stochastic.potential import integral
@@ -35,7 +35,7 @@ class Sample:
 
     def __init__(self, model: Model, x: Tensor, steps: int, seed: int, scan: Scan | None) -> None:
         self.model, self.x, self.steps, self.scan, self.paths = model, x, steps, scan, 0
-        self.order = weak_order(model, steps)
+        self.order = weak_order(model, potential_jump(model, steps), steps)
         self.jumps: Sequence[Jump] = scan.jumps if scan else ()
         self.sobol = SobolIncrements(steps, model.weights.noises, COPIES, seed, like=x)
         # For the fine level and the coarse one, and each copy: Σ Y for each value, Σ Z and Σ Z².

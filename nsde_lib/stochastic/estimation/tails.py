@@ -66,9 +66,11 @@ class Tails:
         met = torch.special.ndtr(-radii.abs()) > 3 / paths
         seen = (distance * met[:, None]).amax(dim=0).maximum(self.usual)
         chances = (-radii.square() / 2).exp() / math.sqrt(2 * math.pi) * (radii[2] - radii[0])
-        shares = (chances * Z)[:, None] * (distance - seen).clamp(min=0)
-        before, last = shares[-32:-16].sum(dim=0), shares[-16:].sum(dim=0)
-        return shares.sum(dim=0).where((before == 0) | (last <= before), math.inf)
+        mass = (chances * Z)[:, None]
+        # An output that only sets in far out rises too, but not for long.
+        first, then, last = (mass * distance)[-48:].unflatten(0, (3, -1)).sum(dim=1)
+        rising = (first > 0) & (last > first.maximum(then))
+        return (mass * (distance - seen).clamp(min=0)).sum(dim=0).where(~rising, math.inf)
 
     def share(self, paths: int) -> float:
         """The most that is ``unseen``, relative to the size of the outputs."""
