@@ -24,6 +24,7 @@ import nsde_lib as nl
 from benchmarks import peer_diffrax, peer_torchsde
 from benchmarks.jobs import in_turns, randn, seconds, unit_vectors
 from nsde_lib._fast import neurons
+from nsde_lib.solvers import moments
 
 Objective = Callable[[np.ndarray], tuple[float, np.ndarray]]
 Rows = Iterator[dict[str, Any]]
@@ -91,7 +92,8 @@ def diffrax(Y: Tensor, paths: int, steps: int) -> Objective:
 
 
 def _train(objective: Objective, theta: np.ndarray, iterations: int, **settings: Any) -> Any:
-    neurons.sobol_paths.cache_clear()  # so that every run pays for drawing its paths
+    neurons.sobol_paths.cache_clear()  # so that every run pays for its paths, and for its looks
+    moments._bias.cache_clear()
     options = {"maxiter": iterations, "ftol": 0, "gtol": 0}
     return minimize(objective, theta, jac=True, method="L-BFGS-B", options=options, **settings)
 

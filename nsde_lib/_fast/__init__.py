@@ -14,13 +14,13 @@ from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from nsde_lib._fast import neurons, rotations, tree
 from nsde_lib._fast.arrays import array, compiled, plain, run
 from nsde_lib._guards.derivatives import differentiated, transformed
+from nsde_lib.lie.algebras import is_skew
 
 ENABLED = True
 
@@ -61,19 +61,20 @@ def splitting(
         return tree.solve(A, B, w0, dV, whole)
     if len(A) not in (2, 3) or not plain(A, B, w0, dV):
         return None
-    spins = rotations.vectors(np.concatenate([array(A)[None], array(B)]))
-    if spins is None or not math.isfinite(array(w0).sum()):
+    start = array(w0)
+    spins = rotations.vectors(array(A).tobytes() + array(B).tobytes(), start.dtype, len(start))
+    if spins is None or not math.isfinite(start.sum()):
         return None
     # The loop has the derivatives along rotations only.
     moving = differentiated(A) or differentiated(B)
-    if moving and (basis is None or rotations.vectors(array(basis)) is None):
+    if moving and (basis is None or not is_skew(basis)):
         return None
     flows = dV.shape[0] * (dV.shape[1] + 1)
     seconds = 2e-4 + flows * (15e-6 + 1.2e-9 * dV.shape[2] * w0.numel() * dV.element_size() / 4)
     backward = moving or differentiated(w0) or differentiated(dV)
     if not _repays("turn back" if backward else "turn", A.dtype, seconds * (1 + backward)):
         return None
-    return run(partial(rotations.steps, spins, whole), definition, A, B, w0, dV)
+    return run(partial(rotations.steps, spins, whole, backward), definition, A, B, w0, dV)
 
 
 def neuron_sums(sigma: Any, W: Tensor, Z: Tensor | None, x: Tensor, copies: int) -> Tensor | None:
@@ -109,21 +110,24 @@ def neuron_mean(
         and _saved["turn back", theta.dtype] >= PRICE
         and isinstance(x, Tensor)
         and x.shape[1:] == w0.shape in ((2,), (3,))
-        and 0 < x.numel() <= 2**18 >= plan[0] * plan[1] * (len(theta) - 1)
+        and 0 < x.numel() <= 2**18 >= plan[0] * plan[1] * (m := theta.shape[0] - 1)
         and not (basis.requires_grad or w0.requires_grad or x.requires_grad)
         and plain(theta, basis, w0, x)
         and _has_numba()
     ):
         return None
-    spins, start, points = rotations.vectors(basis.numpy()), array(w0), array(x)
-    if spins is None or not math.isfinite(points.sum() + start.sum() + array(theta).sum()):
+    start = w0.numpy()
+    fixed = neurons.constants(
+        basis.numpy().tobytes(), start.tobytes(), x.numpy().tobytes(), start.dtype
+    )
+    if fixed is None or not math.isfinite(sum(map(sum, theta.tolist()))):
         return None
-    dV = neurons.sobol_paths(increments, *plan, len(theta) - 1, theta.dtype)
+    dV = neurons.sobol_paths(increments, *plan, m, theta.dtype)
 
     def definition(theta: Tensor) -> Tensor:
         return Y(w0, basis, theta, torch.from_numpy(dV).permute(2, 0, 1), x).mean(dim=0)
 
-    return run(partial(neurons.mean, spins, start, dV, points.copy()), definition, theta)
+    return run(partial(neurons.mean, *fixed, dV), definition, theta)
 
 
 def normals(shape: tuple[int, ...], std: float, seed: int, like: Tensor) -> Tensor | None:

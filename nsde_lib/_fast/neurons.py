@@ -32,19 +32,30 @@ def _sums(copies: int, W: Array, Z: Array, x: Array) -> Pulled:
     return out.astype(W.dtype), back
 
 
-def mean(basis: Array, w0: Array, dV: Array, x: Array, theta: Array) -> Pulled:
+def mean(basis: Array, w0: Array, x: Array, dV: Array, theta: Array) -> Pulled:
     """From θ to the mean of ``tanh(W_1·x)``, where ``basis`` holds rotation vectors.
 
     In training, the loops take less time than torch spends between them, so this joins them.
     """
-    W, turn_back = rotations.turn(theta @ basis, w0[None], dV, whole=False)
+    W, turn_back = rotations.turn(np.dot(theta.tolist(), basis), w0, dV, whole=False, moving=True)
     f, sums_back = _sums(1, W[0, 0], np.full(dV.shape[2], 1 / dV.shape[2], dV.dtype), x)
 
     def back(d_f: Array, _: object) -> list[Array]:
         d_spins = turn_back(sums_back(d_f, ())[0][None, None], np.empty((0, 0, 0), dV.dtype))
-        return [(d_spins[:-1] @ basis.T).astype(dV.dtype)]
+        return [np.dot(d_spins[:-1], basis.T).astype(dV.dtype)]
 
     return f[0], back
+
+
+@lru_cache(maxsize=8)
+def constants(basis: bytes, w0: bytes, x: bytes, dtype: np.dtype) -> list[Array] | None:
+    """The first arguments of ``mean``, remembered by value. None unless finite, and skew."""
+    start = np.frombuffer(w0, dtype)[None].copy()
+    points = np.frombuffer(x, dtype).reshape(-1, start.size).copy()
+    spins = rotations.vectors(basis, dtype, start.size)
+    return (
+        None if spins is None or not np.isfinite(points + start).all() else [spins, start, points]
+    )
 
 
 @lru_cache(maxsize=8)

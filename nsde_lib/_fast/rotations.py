@@ -15,14 +15,12 @@ SKEW = np.cross(np.eye(3)[:, None], np.eye(3)) / 2
 """The gradient of a matrix, from that of its rotation vector."""
 
 
-def vectors(G: Array) -> Array | None:
-    """The rotation vectors of matrices ``(..., n, n)``, ``(d, 3)``. None unless they are skew."""
-    return _vectors(G.tobytes(), G.dtype, G.shape[-1])
-
-
 @lru_cache(maxsize=8)
-def _vectors(entries: bytes, dtype: np.dtype, n: int) -> Array | None:
-    """Remembered by value, so that no change to a tensor can go unseen."""
+def vectors(entries: bytes, dtype: np.dtype, n: int) -> Array | None:
+    """The rotation vectors of n × n matrices, ``(d, 3)``, or None unless they are skew.
+
+    They are remembered by value, so that no change to a tensor can go unseen.
+    """
     G = np.frombuffer(entries, dtype).reshape(-1, n, n).copy()
     if not is_skew(torch.from_numpy(G)):
         return None
@@ -30,31 +28,33 @@ def _vectors(entries: bytes, dtype: np.dtype, n: int) -> Array | None:
 
 
 def turn(
-    spins: Array, start: Array, dV: Array, whole: bool
+    spins: Array, start: Array, dV: Array, whole: bool, moving: bool
 ) -> tuple[Array, Callable[[Array, Array], Array]]:
     """``loops.turn`` for the rotation vectors ``spins``, and its backward pass."""
-    rows = []
+    # The way back divides by the speeds, so a zero that is ``moving`` becomes too low to matter.
+    rows, slowest = [], (1e-14 if dV.itemsize == 4 else 1e-32) * moving
     for x, y, z in spins.tolist():
         speed = math.hypot(x, y, z)
-        rows.append([x / speed, y / speed, z / speed, speed / math.tau] if speed else [0, 0, 1, 0])
+        u = (x / speed, y / speed, z / speed) if speed else (0, 0, 1)
+        rows.append((*u, max(speed, slowest) / math.tau))
     axes, paths, work = np.array(rows, dV.dtype), dV.shape[2], dV.size * len(start)
     W = np.empty((len(dV) + 1 if whole else 1, *start.shape, paths), dV.dtype)
     share(compiled("loops").turn, paths, work, axes, start, dV, W)
     end = W[-1].copy()  # a rotation can be undone, so the way back needs no more
 
     def back(d_W: Array, d_dV: Array) -> Array:
-        # It divides by the speeds, so zero becomes a speed too low to matter.
-        np.maximum(axes[:, 3], 1e-14 if dV.itemsize == 4 else 1e-32, out=axes[:, 3])
         first, *rest = share(compiled("loops").turn_back, paths, work, axes, end, dV, d_W, d_dV)
         return sum(rest, first)
 
     return W, back
 
 
-def steps(spins: Array, whole: bool, A: Array, B: Array, w0: Array, dV: Array) -> Pulled:
+def steps(
+    spins: Array, whole: bool, moving: bool, A: Array, B: Array, w0: Array, dV: Array
+) -> Pulled:
     """The paths of splitting, or their ends. ``spins`` are the rotation vectors of A and B."""
     start, paths = w0.reshape(len(A), -1).T.copy(), dV.shape[2]
-    (k, n), (W, back) = start.shape, turn(spins, start, dV, whole)
+    (k, n), (W, back) = start.shape, turn(spins, start, dV, whole, moving)
 
     def gradients(d_W: Array, wanted: Sequence[bool]) -> list[Array]:
         d_dV = np.zeros(dV.shape if wanted[3] else (0, 0, 0), dV.dtype)

@@ -8,6 +8,8 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.autograd.graph import get_gradient_edge
 
+_LEAF = torch.empty(0, device="cpu", requires_grad=True)
+
 
 def differentiated(t: Tensor) -> bool:
     """Whether a derivative in ``t`` may be under way, in any mode."""
@@ -27,18 +29,10 @@ def wrapped(t: Tensor) -> bool:
 def transformed(*tensors: Tensor) -> bool:
     """Whether one of them is ``wrapped``, or any transform of ``torch.func`` is under way."""
     try:
-        _Untransformable.apply()
+        _LEAF.retain_grad()  # which does nothing, unless ``torch.func`` refuses it
     except RuntimeError:
         return True
     return any(map(wrapped, tensors))
-
-
-class _Untransformable(torch.autograd.Function):
-    """``torch.func`` refuses a function that has no ``setup_context``."""
-
-    @staticmethod
-    def forward(ctx: Any) -> tuple[()]:
-        return ()
 
 
 def no_derivative(value: Tensor, sources: Iterable[Tensor], message: str) -> Tensor:

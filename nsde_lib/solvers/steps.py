@@ -21,7 +21,7 @@ COARSE = 0.1  # the bias at which the caller's steps draw a warning
 MOST = 2**14
 LONGEST_TRIAL = 1024
 RETEST_EVERY = 16
-"""Training calls between two looks at the caller's steps and paths. A look costs as much as one."""
+"""Training calls between two looks at the caller's steps and paths. A look costs several."""
 
 T = TypeVar("T")
 _looks: WeakKeyDictionary[Any, tuple[Any, int, Any]] = WeakKeyDictionary()

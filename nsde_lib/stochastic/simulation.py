@@ -11,12 +11,14 @@ from nsde_lib import checks
 from nsde_lib._guards import callbacks, divergence
 from nsde_lib._guards.derivatives import no_derivative
 from nsde_lib._guards.precision import full_precision
+from nsde_lib.errors import warn
 from nsde_lib.lie.brackets import matrices
 from nsde_lib.lie.wei_norman import Chart, Decoder, MatrixChart
 from nsde_lib.solvers.charts import follow
 from nsde_lib.solvers.flows import FieldChart
 from nsde_lib.solvers.heun import heun_step
 from nsde_lib.solvers.pathwise import solve_each
+from nsde_lib.solvers.steps import COARSE
 
 __all__ = ["CascadeSimulator"]
 
@@ -101,7 +103,7 @@ class CascadeSimulator:
         misses excursions between its corners, so ``P(tau ≤ 1)`` can be low by an amount of
         order ``1/√steps``. A path also stops at the first corner where a flow in ``phi`` blows
         up, or is too large to compute in its dtype. ``Z`` is found by Heun's method, with a
-        warning if the steps are too long for the drift.
+        warning if the steps are too long for the drift or the noise.
 
         Args:
             beta: The coordinates (20) of each noise in the basis, ``(m, d)``.
@@ -122,6 +124,7 @@ class CascadeSimulator:
                 state = X[torch.arange(len(X), device=X.device), k]
                 divergence.check_last_step(lambda x: self._drift(x) / steps, state, "The state X")
             paths = [t.where(alive, torch.nan) for t in (W, Z, X)]
+            self._check_noise(*paths[:2])
         return Simulation(*(self._final(t, moves, x) for t in (*paths, tau)))
 
     @full_precision
@@ -165,6 +168,19 @@ class CascadeSimulator:
             X.append(x)
         divergence.finite(drifts, "The state X")
         return torch.stack(Z, dim=1), torch.stack(X, dim=1)
+
+    def _check_noise(self, W: Tensor, Z: Tensor) -> None:
+        """Warn if ``h`` bends so much within a step, as ``W`` moves, that its ends misjudge it."""
+        steps, W, Z = W.shape[1] - 1, W[:64], Z[:64]
+        some = slice(None, steps, max(1, steps // 8))
+        first, last = W[:, some], W[:, 1:][:, some]
+        w = torch.stack([first, (first + last) / 2, last]).flatten(0, 2)
+        x, inverse = self.chart.decoder(w)(Z[:, some].flatten(0, 1).repeat(3, 1))
+        start, middle, end = (inverse @ self._drift(x)[..., None]).view(3, len(W), -1, self.n)
+        errors = 2 / 3 * (middle - (start + end) / 2)  # Simpson's rule less the trapezoid rule
+        shares = errors.abs().amax(dim=2) / Z.nan_to_num(0).abs().amax(dim=(1, 2))[:, None]
+        if checks.largest(shares.nan_to_num(0).clamp(max=1).mean()) > COARSE:
+            warn("The noise moves the weights faster than the steps can follow. Take more steps.")
 
     def _drift(self, x: Tensor) -> Tensor:
         return callbacks.call(self.drift, "drift", x.shape, x.nan_to_num(), copy=False).to(x)

@@ -392,7 +392,7 @@ class LieSDE(LinearSDE):
     def generators(self) -> tuple[Tensor, Tensor]:
         """The matrices of (14) at the present θ: ``A = Σ θ_0j G_j`` and ``B_i = Σ θ_ij G_j``."""
         w0 = self.start
-        G = torch.tensordot(self.theta.to(w0), self.basis.to(w0), dims=1)
+        G = (self.theta.to(w0) @ self.basis.to(w0).flatten(1)).view(-1, len(w0), len(w0))
         return G[0], G[1:]
 
     @property

@@ -165,7 +165,7 @@ def test_one_long_step_cannot_jump_the_edge(name, beta):
 
 def test_with_the_rotation_first_no_path_stops():
     increments = noise(50, 8, 1)
-    run = cascade("sl(2), rotation first").solve([1, 0, 0], [1, 0], increments)
+    run = cascade("sl(2), rotation first", torch.neg).solve([1, 0, 0], [1, 0], increments)
     assert run.tau.isinf().all()
     torch.testing.assert_close(run.W[:, 1:, 0], increments[..., 0].cumsum(1))
 
@@ -233,6 +233,15 @@ def test_steps_too_long_for_the_drift_at_the_start_draw_a_warning(x):
         cascade("aff(1)", lambda x: -8 * x.clamp(min=0) ** 2).solve(
             [0, 0], [x], torch.zeros(1, 8, 1)
         )
+
+
+@pytest.mark.parametrize("beta", [1.0, 3.0, 10.0])
+def test_steps_too_long_for_the_noise_draw_a_warning(recwarn, beta):
+    simulator = nl.CascadeSimulator([F - E], lambda x: x * torch.tensor([1.0, -3.0]))
+    problem = [beta], [1.0, 0.0], nl.brownian_increments(64, 16, seed=0)
+    X, (direct, _) = simulator.solve(*problem).X, simulator.solve_directly(*problem)
+    error = ((X - direct).abs().amax(dim=(1, 2)) / direct.abs().amax(dim=(1, 2))).mean()
+    assert any("more steps" in str(w.message) for w in recwarn) == (error > 0.1) == (beta > 1)
 
 
 def test_the_longest_move_can_be_raised(monkeypatch):

@@ -77,6 +77,19 @@ def test_heavy_tails_of_general_fields_are_refused():
         nl.NeuronModel(weights, lambda r: torch.exp(8 * r - 32)).estimate(1)
 
 
+@pytest.mark.parametrize("seed", [31, 55, 60])
+def test_a_bounded_output_that_varies_far_out_has_no_heavy_tails(seed):
+    def draw(*shape, seed):
+        return torch.randn(
+            shape, generator=torch.Generator().manual_seed(seed), dtype=torch.float32
+        )
+
+    x = nn.functional.normalize(draw(256, 3, seed=1), dim=1)
+    weights = nl.LieSDE(L.float(), draw(3, 3, seed=seed) / 2, [0, 0, 1])
+    model = nl.NeuronModel(weights, h=lambda w, t: w[:, 0])
+    torch.testing.assert_close(model(x, 1024, 8), model.exact(x, 1e-3), atol=0.02, rtol=0)
+
+
 def test_tails_that_the_activation_cuts_off_do_no_harm():
     model = nl.NeuronModel(geometric(8.0), torch.tanh)
     assert_covers(

@@ -66,6 +66,7 @@ def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed:
 
 
 @full_precision
+@torch.no_grad()
 def _look(model: Model, x: Any, tried: list[int], steps: int | None) -> tuple[int, list[int], bool]:
     """The steps, the numbers of paths that would meet the tails of ``Y``, and whether h jumps."""
     x = checks.points(x, "x", model.inputs, like=model.weights.start)

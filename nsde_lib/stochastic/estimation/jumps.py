@@ -17,6 +17,7 @@ from nsde_lib.lie.algebras import is_skew
 from nsde_lib.solvers.steps import trial_increments
 from nsde_lib.stochastic.models import Model
 from nsde_lib.stochastic.potential import evaluate
+from nsde_lib.stochastic.pulses import reads_time
 from nsde_lib.stochastic.weights import LinearSDE, Weights
 
 
@@ -40,7 +41,7 @@ def potential_jump(model: Model, steps: int) -> float:
         W = model.W(trial_increments(64, steps, model.weights.noises, model.weights.start))
         W, curved = W[:, :: max(1, steps // 16)], on_a_sphere(model.weights)
         a, b = W[:, :-1].flatten(0, 1), W[:, 1:].flatten(0, 1)
-        times = W.new_tensor([0.05, 0.35, 0.65, 0.95])
+        times = W.new_tensor([0.05, 0.35, 0.65, 0.95] if reads_time(h, W[0, 0]) else [0.5])
         jumps = [_between(partial(evaluate, h, t=t), a, b, curved) for t in times]
         return checks.largest(torch.stack(jumps))
     return 0.0

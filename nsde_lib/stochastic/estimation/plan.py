@@ -51,8 +51,10 @@ def steps_for(
         Y = [each.reshape(len(W), len(x), -1) for each in Y]
         return weak_gap(Y[0], Y[1], negligible(model, W, Z, x), spread)
 
-    fair = choose(None, own, most=most) if steps is None else checks.steps(steps)
-    jump = potential_jump(model, min(max(fair, 16), 64))
+    jump = 0.0
+    if model.h is not None:  # it is sought along paths that are themselves about right
+        fair = choose(None, own, most=most) if steps is None else checks.steps(steps)
+        jump = potential_jump(model, min(max(fair, 16), 64))
     order = weak_order(model, jump, 16)
     halving = by_halving(gap, weights.start, weights.noises, order)
     measured += (trial(partial(activations_defect, model, x)), halving)
@@ -62,7 +64,7 @@ def steps_for(
         least, scan = resolving_steps(weights), cache(lambda: scan_of(model))
         computed += (lambda steps: math.inf if steps < least else 0.0,)
         computed += (lambda steps: found.missed([steps]) if (found := scan()) else 0.0,)
-    return choose(steps, Bias(computed, measured), fair, most), jump > 0
+    return choose(steps, Bias(computed, measured), most=most), jump > 0
 
 
 def few(x: Tensor) -> Tensor:
