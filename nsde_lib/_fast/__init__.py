@@ -116,16 +116,15 @@ def neuron_mean(
         and _has_numba()
     ):
         return None
-    start = w0.numpy()
-    fixed = neurons.constants(
-        basis.numpy().tobytes(), start.tobytes(), x.numpy().tobytes(), start.dtype
-    )
+    start, G = w0.numpy(), basis.numpy()
+    fixed = neurons.constants(G.tobytes(), start.tobytes(), x.numpy().tobytes(), start.dtype)
     if fixed is None or not math.isfinite(sum(map(sum, theta.tolist()))):
         return None
     dV = neurons.sobol_paths(increments, *plan, m, theta.dtype)
 
     def definition(theta: Tensor) -> Tensor:
-        return Y(w0, basis, theta, torch.from_numpy(dV).permute(2, 0, 1), x).mean(dim=0)
+        paths, points = torch.from_numpy(dV).permute(2, 0, 1), torch.from_numpy(fixed[2])
+        return Y(w0, basis, theta, paths, points).mean(dim=0)
 
     return run(partial(neurons.mean, *fixed, dV), definition, theta)
 

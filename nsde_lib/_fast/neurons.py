@@ -48,13 +48,15 @@ def mean(basis: Array, w0: Array, x: Array, dV: Array, theta: Array) -> Pulled:
 
 
 @lru_cache(maxsize=8)
-def constants(basis: bytes, w0: bytes, x: bytes, dtype: np.dtype) -> list[Array] | None:
+def constants(
+    basis: bytes, w0: bytes, x: bytes, dtype: np.dtype
+) -> tuple[Array, Array, Array] | None:
     """The first arguments of ``mean``, remembered by value. None unless finite, and skew."""
     start = np.frombuffer(w0, dtype)[None].copy()
     points = np.frombuffer(x, dtype).reshape(-1, start.size).copy()
     spins = rotations.vectors(basis, dtype, start.size)
     return (
-        None if spins is None or not np.isfinite(points + start).all() else [spins, start, points]
+        None if spins is None or not np.isfinite(points + start).all() else (spins, start, points)
     )
 
 

@@ -1,7 +1,7 @@
 """How many fixed steps an SDE needs, from a bias that is computed or else measured."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
@@ -24,7 +24,7 @@ RETEST_EVERY = 16
 """Training calls between two looks at the caller's steps and paths. A look costs several."""
 
 T = TypeVar("T")
-_looks: WeakKeyDictionary[Any, tuple[Any, int, Any]] = WeakKeyDictionary()
+_looks: WeakKeyDictionary[Any, dict[Hashable, tuple[int, Any]]] = WeakKeyDictionary()
 
 
 class Bias(NamedTuple):
@@ -70,12 +70,13 @@ def choose(steps: int | None, bias: Bias, least: int = 8, most: int = MOST) -> i
     return steps
 
 
-def now_and_then(look: Callable[[], T], owner: Any, asked: Any, training: bool) -> T:
-    """``look()``, or in ``training`` what it last found, while its ``owner`` asks for the same."""
-    before, calls, found = _looks.get(owner, (None, 0, None))
-    if not (training and asked == before and calls % RETEST_EVERY):
+def now_and_then(look: Callable[[], T], owner: Any, asked: Hashable, training: bool) -> T:
+    """``look()``, or in ``training`` mostly what it found when ``owner`` last asked the same."""
+    looks = _looks.setdefault(owner, {})
+    calls, found = looks.get(asked, (0, None))
+    if not (training and calls % RETEST_EVERY):
         calls, found = 0, look()
-    _looks[owner] = asked, calls + 1, found
+    looks[asked] = calls + 1, found
     return found
 
 

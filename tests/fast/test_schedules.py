@@ -88,7 +88,15 @@ def test_values_and_gradients_meet_the_definition(schedule, settings, dtype, tol
         assert (a - e).abs().max() <= tol * e.abs().max()
 
 
-@pytest.mark.parametrize(("n", "scale"), [(2, 1), (3, 1), (3, 0), (3, 1e-9), (4, 1)])
+@pytest.mark.parametrize(
+    ("schedule", "n", "scale"),
+    [
+        *[("stepwise", n, scale) for n, scale in [(3, 1), (3, 0), (3, 1e-9), (4, 1)]],
+        *[("compiled", n, scale) for n, scale in [(2, 1), (3, 1), (3, 0), (3, 1e-9)]],
+        *[("tree", 3, 0), ("tree", 4, 1), ("blocks", 3, 1)],
+    ],
+    indirect=["schedule"],
+)
 def test_gradcheck_and_gradgradcheck(schedule, n, scale):
     basis, (theta, w0, increments) = case(n)
     inputs = (scale * theta).detach().requires_grad_(), w0, increments

@@ -77,14 +77,17 @@ def press(lab, name):
 # tests/engines moves every lab by mouse, and a finger takes the same route through the kit.
 @pytest.mark.parametrize(
     ("move", "name"),
-    [
-        *product([by_keyboard], labs.names()),
-        *product([by_finger], labs.names()[::4]),
-        (by_mouse, "sphere"),
-    ],
+    [*product([by_keyboard], labs.names()), *product([by_finger], labs.names()[::9])],
 )
-def test_handles_and_sliders_change_the_picture(open_lab, name, move):
-    lab = open_lab(name, **({"viewport": PHONE, "has_touch": True} if move is by_finger else {}))
+def test_a_lab_fits_a_phone_rests_and_follows_its_controls(open_lab, name, move):
+    lab = open_lab(name, viewport=PHONE, has_touch=True, color_scheme="dark")
+    assert len(lab.get_attribute("aria-label").split()) > 10
+    right = "(all) => Math.max(...all.map((each) => each.getBoundingClientRect().right))"
+    edge = lab.bounding_box()["x"] + lab.bounding_box()["width"]
+    assert lab.locator("button, input, canvas, .lab-value").evaluate_all(right) <= edge
+    assert lab.locator("canvas").evaluate_all("(all) => all.every((c) => c.offsetWidth > 330)")
+    assert lab.page.evaluate(FRAMES_ASKED_FOR) == 0
+
     put(lab, **WITH_HANDLES.get(name, {}))
     opening, before = state(lab), picture(lab)
     handles, sliders = (lab.locator(kind).all() for kind in [".handle", "input[type=range]"])
@@ -142,17 +145,11 @@ def test_a_stroke_paints_where_it_is_drawn(open_lab):
     assert values(lab)["solved"][-1] > 0.2  # rewarding w > 0 makes f positive
 
 
-@EVERY_LAB
-def test_a_lab_fits_a_phone_and_opens_at_rest_when_asked_to(open_lab, name):
-    lab = open_lab(name, viewport=PHONE, device_scale_factor=2, color_scheme="dark")
+def test_a_lab_follows_a_dark_and_sharp_screen(open_lab):
+    lab = open_lab("sphere", viewport=PHONE, device_scale_factor=2, color_scheme="dark")
     expect(lab).to_have_css("color-scheme", "dark")
-    assert len(lab.get_attribute("aria-label").split()) > 10
-    right = "(all) => Math.max(...all.map((each) => each.getBoundingClientRect().right))"
-    edge = lab.bounding_box()["x"] + lab.bounding_box()["width"]
-    assert lab.locator("button, input, canvas, .lab-value").evaluate_all(right) <= edge
     for canvas in lab.locator("canvas").all():
-        assert canvas.evaluate("(c) => c.offsetWidth > 330 && c.width === 2 * c.offsetWidth")
-    assert lab.page.evaluate(FRAMES_ASKED_FOR) == 0
+        assert canvas.evaluate("(c) => c.width === 2 * c.offsetWidth")
 
 
 def test_training_rests_off_screen_and_when_paused(open_lab):

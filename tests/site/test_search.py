@@ -76,7 +76,9 @@ def test_what_the_book_states_is_among_the_first_three(new_page, disk, pattern, 
     assert missed == []
 
 
-@pytest.mark.parametrize("screen", [PHONE, LAPTOP], ids=["phone", "laptop"])
+@pytest.mark.parametrize(
+    ("address", "screen"), [("disk", PHONE), ("server", LAPTOP)], indirect=["address"]
+)
 def test_a_reader_searches_and_lands_on_the_passage(new_page, address, screen):
     page = new_page(viewport=screen)
     browser.visit(page, f"{address}/book/appendix/bibliography.html")

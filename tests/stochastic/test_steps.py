@@ -111,6 +111,24 @@ def test_training_cannot_outrun_its_steps_unnoticed():
         nl.fit(model, loss, steps=20, lr=1, decay=False, progress=False)
 
 
+@pytest.mark.parametrize("way", ["solve", "model"])
+def test_training_that_varies_its_steps_still_seldom_looks(way):
+    layer, trials = torch.nn.Linear(1, 1), []
+
+    def drift(w):
+        trials.append(len(w) > 8)  # a trial takes more paths than training does here
+        return layer(w)
+
+    weights = nl.SDE(drift, torch.ones_like, [0.0], noise="diagonal")
+    layer.weight.data.fill_(-0.5)
+    model, looked = nl.NeuronModel(weights), []
+    for update in range(34):
+        steps, trials[:] = 8 + update % 2, []
+        weights.solve(nl.brownian_increments(8, steps)) if way == "solve" else model(1, 8, steps)
+        looked += [update] * any(trials)
+    assert looked == [0, 1, 32, 33]
+
+
 def test_a_noise_for_each_entry_of_a_large_matrix():
     fields = torch.eye(32 * 65).view(32, 65, -1) / 10
     weights = nl.SDE(torch.neg, lambda w: fields.expand(len(w), -1, -1, -1), torch.zeros(32, 65))

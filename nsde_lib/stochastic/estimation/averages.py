@@ -52,9 +52,10 @@ def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed:
     """The work behind ``model(x)``."""
     seed, default = checks.count(seed, "seed", least=0), steps is None
     tried = PATHS if paths is None else [checks.count(paths, "paths")]
+    steps = None if default else checks.steps(steps)
     look, weights = partial(_look, model, x, tried, steps), model.weights
     training = not default and torch.is_grad_enabled()
-    steps, allowed, jumps = now_and_then(look, model, (tried, steps), training)
+    steps, allowed, jumps = now_and_then(look, model, (*tried, steps), training)
     if type(weights) is LieSDE and model.h is None and type(model).readout is Neuron.readout:
         rule = allowed[0], steps, seed
         f = _fast.neuron_mean(model.sigma, weights._kept(), x, rule, brownian_increments, _tanh_Y)
@@ -66,7 +67,6 @@ def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed:
 
 
 @full_precision
-@torch.no_grad()
 def _look(model: Model, x: Any, tried: list[int], steps: int | None) -> tuple[int, list[int], bool]:
     """The steps, the numbers of paths that would meet the tails of ``Y``, and whether h jumps."""
     x = checks.points(x, "x", model.inputs, like=model.weights.start)

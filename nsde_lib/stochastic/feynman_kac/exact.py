@@ -29,39 +29,14 @@ _CAUSES = {
 }
 
 
-def exact_value(
-    weights: Weights, sigma: Activation, h: Potential | None, x: Tensor, tol: float = 1e-10
-) -> Tensor:
-    """E[Z_1 σ(W_1·x)] for weights on the line, on a circle or on a sphere S².
-
-    The solve is refined until two successive resolutions agree, and neither has
-    passed over a narrow feature of h or σ.
-
-    Args:
-        weights: Any process with one weight, or a linear one with skew 2 × 2 or 3 × 3 generators.
-        sigma: The activation, entry by entry. It converges fast if smooth away from 0.
-        h: The potential ``h(w, t)``, or None.
-        x: Inputs, ``(points, n)``.
-        tol: Error allowed, relative where |f| > 1. It is raised to what the dtype can hold.
-
-    Returns:
-        The values, ``(points,)``.
-
-    Raises:
-        ValueError: The weights live somewhere else.
-        SolverError: The value is infinite, or does not settle to ``tol``.
-    """
-    return _solve(weights, sigma, h, x, tol)
-
-
 def exact_density(weights: Weights, h: Potential | None, w: Tensor, tol: float) -> Tensor:
     """The density of W_1 at ``w``, ``(points, n)``, with each path weighted by Z_1."""
     if w.shape[1] == 1:
-        density = _solve(weights, None, h, w, tol).clamp(min=0)
+        density = exact_value(weights, None, h, w, tol).clamp(min=0)
         return no_derivative(density, [w], "On the line, density has no derivative.")
     if isinstance(weights, LinearSDE) and w.shape[1] <= 3 and is_skew(*weights.generators()):
         _check_spread(weights, w)
-    return _solve(weights, None, h, w, tol).clamp(min=0)  # a series can dip below 0 by rounding
+    return exact_value(weights, None, h, w, tol).clamp(min=0)  # rounding can dip below 0
 
 
 def _check_spread(weights: LinearSDE, w: Tensor) -> None:
@@ -80,10 +55,14 @@ def _check_spread(weights: LinearSDE, w: Tensor) -> None:
         )
 
 
-def _solve(
+def exact_value(
     weights: Weights, sigma: Activation | None, h: Potential | None, x: Tensor, tol: float
 ) -> Tensor:
-    """f at the inputs ``x``, or with no ``sigma``, the density at the weights ``x``."""
+    """f at the inputs ``x``, or with no ``sigma``, the density at the weights ``x``.
+
+    It is refined until two resolutions agree to ``tol``, which is relative where the value passes
+    1, and neither has passed over a narrow feature of h or σ.
+    """
     tol, name = max(tol, 64 * torch.finfo(x.dtype).eps), "density" if sigma is None else "exact"
     solver = _choose(weights, sigma, h, tol)
     unseen = Unseen(weights, sigma, h, x)
