@@ -24,7 +24,7 @@ def test_sampling_on_the_sphere(simulated):
 
 @pytest.mark.parametrize(
     ("n", "scale", "steps", "operations", "waits"),
-    [(3, 1, 8, 230, 4), (8, 1, 8, 230, 4), (8, 4, 8, 240, 4), (3, 1, None, 430, 19)],
+    [(3, 1, 8, 230, 4), (8, 1, 8, 230, 4), (8, 4, 8, 240, 4), (3, 1, None, 420, 18)],
 )
 def test_a_training_step(simulated, n, scale, operations, waits, steps):
     model, x = nl.NeuronModel(lie_weights(n, simulated, scale)), torch.eye(n, device=simulated)
