@@ -161,10 +161,14 @@ def pixels(uri):
 def reopen_without_the_kernel(page, lab, folder):
     labs.wait_until_at_rest(lab)
     still = page.locator(".nsde-still:has(pre)")
-    # The search for θ goes on for a while after the painting.
+    # The search goes on for a while after the painting, and its last steps may leave θ as it is.
     page.wait_for_function(
-        """() => document.querySelector(".nsde-still:has(img) pre")?.textContent.replace(/\\s/g, "")
-            .includes(JSON.stringify(document.querySelector(".lab").lab.state().theta))"""
+        """() => {
+          const { theta, search } = document.querySelector(".lab").lab.state();
+          const call = document.querySelector(".nsde-still:has(img) pre")?.textContent ?? "";
+          const finished = search === "done" && !call.includes("unfinished");
+          return finished && call.replace(/\\s/g, "").includes(JSON.stringify(theta));
+        }"""
     )
     left, picture = state(lab), lab.evaluate("(root) => root.lab.picture()")
     page.evaluate("jupyterapp.shell.currentWidget.context.save()")
