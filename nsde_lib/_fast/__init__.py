@@ -110,7 +110,7 @@ def neuron_mean(
         and _saved["turn back", theta.dtype] >= PRICE
         and isinstance(x, Tensor)
         and x.shape[1:] == w0.shape in ((2,), (3,))
-        and 0 < x.numel() <= 2**18 >= plan[0] * plan[1] * (m := theta.shape[0] - 1)
+        and 0 < x.numel() <= neurons.MOST_NUMBERS >= plan[0] * plan[1] * (m := theta.shape[0] - 1)
         and not (basis.requires_grad or w0.requires_grad or x.requires_grad)
         and plain(theta, basis, w0, x)
         and _has_numba()

@@ -71,15 +71,15 @@ class _Compiled(torch.autograd.Function):
 
 def array(t: Tensor) -> Array:
     """The values of ``t``, in the one layout that the loops are compiled for."""
-    return np.ascontiguousarray((t.detach() if t.requires_grad else t).numpy())
+    return np.ascontiguousarray(t.detach().numpy())
 
 
 def share(loop: Callable[..., Any], count: int, work: int, *arguments: Any) -> list[Any]:
     """Run ``loop`` over ``range(count)``, in one part for each of torch's threads."""
-    if work < 2 * WORK_PER_THREAD or (threads := torch.get_num_threads()) == 1:
+    threads = min(torch.get_num_threads(), work // WORK_PER_THREAD, count)
+    if threads <= 1:
         return [loop((0, count), *arguments)]
     # Numba's own threads would be a second pool beside torch's, and would not survive a fork.
-    threads = min(threads, work // WORK_PER_THREAD, count)
     edges = [count * i // threads for i in range(threads + 1)]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(lambda span: loop(span, *arguments), pairwise(edges)))

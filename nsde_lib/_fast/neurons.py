@@ -11,6 +11,9 @@ from torch import Tensor
 from nsde_lib._fast import rotations
 from nsde_lib._fast.arrays import Pulled, array, compiled, run, share
 
+MOST_NUMBERS = 2**18
+"""With more increments or inputs than this, joining the loops in ``mean`` gains nothing."""
+
 
 def tanh_sums(W: Tensor, Z: Tensor | None, x: Tensor, copies: int) -> Tensor:
     """``Σ Z tanh(W·x)`` over each of ``copies`` equal runs of paths, ``(copies, points)``."""
@@ -55,9 +58,9 @@ def constants(
     start = np.frombuffer(w0, dtype)[None].copy()
     points = np.frombuffer(x, dtype).reshape(-1, start.size).copy()
     spins = rotations.vectors(basis, dtype, start.size)
-    return (
-        None if spins is None or not np.isfinite(points + start).all() else (spins, start, points)
-    )
+    if spins is None or not np.isfinite(points + start).all():
+        return None
+    return spins, start, points
 
 
 @lru_cache(maxsize=8)

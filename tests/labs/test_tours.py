@@ -13,10 +13,11 @@ from tests.labs.contract import put, state, states
 from tools import labs
 
 TOURS = {title: each for name in labs.names() for title, each in labs.tours(name).items()}
-MEASURE = """async (root) => {
+MEASURE = """async (root, highest) => {
   root.lab.values();
   // A notice that appears makes the kit shrink the panels, three frames later.
-  for (let n = 9; n-- && root.lab.tour.at() + 1 < root.lab.tour.length && root.offsetHeight > 750; )
+  const { tour } = root.lab;
+  for (let n = 9; n-- && tour.at() + 1 < tour.length && root.offsetHeight > highest; )
     await new Promise(requestAnimationFrame);
   const box = root.getBoundingClientRect();
   const parts = [...root.querySelectorAll("button, input, canvas, .lab-value")];
@@ -54,14 +55,14 @@ def test_each_step_fits_and_its_action_makes_its_claim_true(open_lab, title):
             where = f"step {k + 1} at {width} px"
             tour(lab, "go", k)
             assert left or not tour(lab, "holds"), f"{where}: the claim needs no action"
-            before = lab.evaluate(MEASURE)
+            before = lab.evaluate(MEASURE, labs.HIGHEST)
             for wanted in set(steps[k].get("handles", [])) - {"all"}:
                 assert any(each.startswith(wanted) for each in before["handles"]), (where, wanted)
             if left:
                 put(lab, **left[k])
             assert tour(lab, "play", k), where
             assert lab.locator(".lab-outcome").is_visible(), where
-            for seen in before, lab.evaluate(MEASURE):
+            for seen in before, lab.evaluate(MEASURE, labs.HIGHEST):
                 assert seen["height"] <= labs.HIGHEST or k + 1 == len(steps), where
                 assert not seen["overflows"], where
                 assert not any(word in seen["text"] for word in ["NaN", "undefined"]), where

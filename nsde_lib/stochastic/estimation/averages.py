@@ -56,7 +56,7 @@ def sobol_mean(model: Model, x: Any, paths: int | None, steps: int | None, seed:
     look, weights = partial(_look, model, x, tried, steps), model.weights
     training = not default and torch.is_grad_enabled()
     steps, allowed, jumps = now_and_then(look, model, (*tried, steps), training)
-    if type(weights) is LieSDE and model.h is None and type(model).readout is Neuron.readout:
+    if type(weights) is LieSDE and model.h is None and _is_neuron(model):
         rule = allowed[0], steps, seed
         f = _fast.neuron_mean(model.sigma, weights._kept(), x, rule, brownian_increments, _tanh_Y)
         if f is not None:
@@ -113,7 +113,7 @@ def _mean(model: Model, x: Any, tried: list[int], steps: int, seed: int, enough:
 
 def sums(model: Model, W: Tensor, Z: Tensor | None, x: Tensor, copies: int) -> Tensor:
     """The sums of ``Y`` over each of ``copies`` equal runs of paths, ``(copies, values)``."""
-    if type(model).readout is Neuron.readout:
+    if _is_neuron(model):
         total = _fast.neuron_sums(model.sigma, W[:, -1], Z, x, copies)
         if total is not None:
             return total
@@ -130,6 +130,10 @@ def moments(Z: Tensor) -> Tensor:
     """``Σ Z`` and ``Σ Z²`` for each row, in float64."""
     Z = Z.double()[..., None]
     return torch.cat([Z, Z.square()], dim=2).sum(dim=1)
+
+
+def _is_neuron(model: Model) -> bool:
+    return type(model).readout is Neuron.readout
 
 
 def _units(model: Model) -> int:
