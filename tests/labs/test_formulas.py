@@ -98,6 +98,20 @@ def test_a_slip_is_pointed_at_and_changes_nothing(open_lab):
     expect(box).to_have_value("")
 
 
+@pytest.mark.parametrize("before", ["Enter", "Reset", "Step 5 of 5"])
+def test_a_late_frame_leaves_what_is_being_typed(open_lab, before):
+    lab = open_lab("fold")
+    box = lab.locator(".lab-formula")
+    lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+    enter(box, "x/2")
+    if before != "Enter":
+        lab.get_by_role("button", name=before).dispatch_event("click")
+    enter(box, "x +")
+    values(lab)  # draws the frame
+    assert box.input_value() == "x +"
+    assert "Character 4:" in lab.locator(".lab-slip").inner_text()
+
+
 def test_a_formula_that_breaks_a_hypothesis_is_told_which(open_lab):
     lab = open_lab("lanes")
     for text, said in [("x^2", "not monotone"), ("x + sign(x)", "not continuous")]:

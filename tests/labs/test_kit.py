@@ -172,6 +172,14 @@ def test_play_runs_a_slider_to_its_end(open_lab):
     expect(lab.get_by_role("slider")).to_have_value("1")
 
 
+def test_a_slider_keeps_up_with_the_state_between_frames(open_lab):
+    lab = open_lab("fold")
+    lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+    put(lab, blocks=3)
+    lab.get_by_role("slider", name="blocks").press("ArrowRight")
+    assert state(lab)["blocks"] == 4
+
+
 def test_the_state_leaves_as_a_link_as_python_and_as_a_picture(open_lab):
     lab = open_lab("playground", permissions=["clipboard-read", "clipboard-write"])
     opening = state(lab)

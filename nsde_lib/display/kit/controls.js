@@ -10,8 +10,8 @@ import { formulaBox } from "./typing.js";
 /**
  * @typedef {object} Control
  * @property {HTMLElement} element
- * @property {() => void} show Catches up with the state.
- * @property {() => void} [forget] Drops what was typed and never applied.
+ * @property {(afresh?: boolean) => void} show Catches up with the state. `afresh` also drops what
+ *   was typed and never applied.
  */
 
 /** @type {(label: string, ...parts: Node[]) => HTMLElement} */

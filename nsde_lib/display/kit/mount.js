@@ -168,6 +168,12 @@ export class Lab {
     // What has not changed stays the same array, for `memo` to recognize.
     this.state = { ...this.state, ...difference(this.state, repaired) };
     this.onChange(this.state);
+    this.#changed();
+  }
+
+  /** The controls follow at once: a frame may come late, and would undo the reader's next move. */
+  #changed() {
+    for (const control of this.controls) control.show();
     this.redraw();
   }
 
@@ -188,14 +194,14 @@ export class Lab {
   play(advance) {
     this.playing = advance;
     this.#clock = 0;
-    this.redraw();
+    this.#changed();
   }
 
   reset() {
     this.play(undefined);
     this.answer.replaceChildren();
     this.set(this.opening);
-    for (const control of this.controls) control.forget?.();
+    for (const control of this.controls) control.show(true);
     this.tour?.open(this.tour.narrowed ? this.spec.step : this.tour.last);
     if (!this.calm) this.behaviour.greet?.();
   }
@@ -214,7 +220,6 @@ export class Lab {
     for (const panel of this.panels) panel.measure();
     this.report = this.behaviour.draw(this.state);
     for (const panel of this.panels) panel.finish();
-    for (const control of this.controls) control.show();
     this.tour?.check();
     // A screen reader should not recite every frame.
     this.#readout.ariaLive = this.playing || this.tour?.showing ? "off" : "polite";

@@ -77,7 +77,7 @@ export class Tour {
     Object.assign(this, { index, met: false, guess: undefined });
     this.#given = this.lab.state;
     this.guide.open();
-    for (const control of this.lab.controls) control.forget?.();
+    for (const control of this.lab.controls) control.show(true);
     stage(this.lab, this.narrowed);
   }
 

@@ -64,11 +64,10 @@ export function formulaBox(lab, name, field) {
   );
   return {
     element: row,
-    show() {
-      if (shown === lab.state[name]) return;
+    show(afresh) {
+      if (!afresh && shown === lab.state[name]) return;
       input.value = shown = lab.state[name];
       say([]);
     },
-    forget: () => (shown = undefined),
   };
 }
