@@ -31,9 +31,9 @@ def full_precision(f: Callable[P, T]) -> Callable[P, T]:
                 if not (re.search("vmap|data pointer|functorch", str(error)) and transformed()):
                     raise
                 raise ValueError(
-                    f"{f.__name__} cannot run under this transform of torch.func, since it reads "
-                    "its values or draws random numbers. Pass a batch and a seed, or use "
-                    "torch.autograd."
+                    "This call reads its values or draws random numbers, which this transform of "
+                    "torch.func forbids. Pass a batch of points and a seed, loop over sets of "
+                    "parameters, or use torch.autograd."
                 ) from error
 
     return precise

@@ -91,8 +91,7 @@ class CascadeSimulator:
 
     def h(self, z: Tensor, w: Tensor) -> Tensor:
         """The field of (19b), from ``(batch, n)`` and ``(batch, d)`` to ``(batch, n)``."""
-        x, inverse = self._decode(w, z)
-        h = (inverse @ self._drift(x)[..., None])[..., 0]
+        h, _ = self._pull_back(*self._decode(w, z))
         return checks.tensor(h, "h(z, w), made from drift,")
 
     @full_precision
@@ -148,22 +147,27 @@ class CascadeSimulator:
             X, stop = solve_each(field, moves, x)
         return self._final(X, moves, x), self._final(stop / steps, moves, x)
 
+    def _pull_back(self, x: Tensor, inverse: Tensor) -> tuple[Tensor, Tensor]:
+        """(19b): ``h = (∂φ/∂z)⁻¹ f(x)`` at ``x = φ(w, z)``; and ``f(x)`` itself."""
+        f = self._drift(x)
+        return (inverse @ f[..., None])[..., 0], f
+
     def _activations(self, W: Tensor, z: Tensor) -> tuple[Tensor, Tensor]:
         """``Z`` and ``X`` by Heun's method. Paths that have stopped are carried along as NaN."""
         steps, squarings = W.shape[1] - 1, None if W.is_cpu else self.chart.squarings(W)
         drifts = torch.zeros_like(z)  # a drift that overflows is an error, not a stopping time
 
-        def pull_back(decoder: Decoder, z: Tensor) -> tuple[Tensor, Tensor]:
+        def field(decoder: Decoder, z: Tensor) -> tuple[Tensor, Tensor]:
             x, inverse = decoder(z)
-            f = self._drift(x)
+            h, f = self._pull_back(x, inverse)
             drifts.add_(0 * f.where(x.isfinite().all(dim=1, keepdim=True), 0))
-            return x, (inverse @ f[..., None])[..., 0]
+            return x, h
 
         Z, X, slope = [z], [z], self._drift(z)
         for w in W[:, 1:].unbind(dim=1):
             decoder = self.chart.decoder(w, squarings)
-            z = heun_step(z, slope, lambda z: pull_back(decoder, z)[1], 1 / steps)  # noqa: B023
-            x, slope = pull_back(decoder, z)
+            z = heun_step(z, slope, lambda z: field(decoder, z)[1], 1 / steps)  # noqa: B023
+            x, slope = field(decoder, z)
             Z.append(z)
             X.append(x)
         divergence.finite(drifts, "The state X")
@@ -175,8 +179,8 @@ class CascadeSimulator:
         some = slice(None, steps, max(1, steps // 8))
         first, last = W[:, some], W[:, 1:][:, some]
         w = torch.stack([first, (first + last) / 2, last]).flatten(0, 2)
-        x, inverse = self.chart.decoder(w)(Z[:, some].flatten(0, 1).repeat(3, 1))
-        start, middle, end = (inverse @ self._drift(x)[..., None]).view(3, len(W), -1, self.n)
+        h, _ = self._pull_back(*self.chart.decoder(w)(Z[:, some].flatten(0, 1).repeat(3, 1)))
+        start, middle, end = h.view(3, len(W), -1, self.n)
         errors = 2 / 3 * (middle - (start + end) / 2)  # Simpson's rule less the trapezoid rule
         shares = errors.abs().amax(dim=2) / Z.nan_to_num(0).abs().amax(dim=(1, 2))[:, None]
         if checks.largest(shares.nan_to_num(0).clamp(max=1).mean()) > COARSE:

@@ -211,6 +211,14 @@ def test_torch_func_gives_what_autograd_does(h, general):
             torch.vmap(call)(x)
 
 
+def test_a_batch_of_parameters_is_refused_with_what_to_do():
+    def f(theta):
+        return nl.NeuronModel(nl.LieSDE(nl.so(3), theta, [0, 0, 1]))(torch.eye(3), 64, 8)
+
+    with pytest.raises(ValueError, match="^This call .* loop over sets of parameters"):
+        torch.vmap(f)(torch.full((2, 3, 3), 0.3))
+
+
 @pytest.mark.parametrize("name", ["A", "B", "w0", "v"])
 def test_a_tensor_that_an_optimizer_holds_is_followed_through_double(name):
     given = {"A": J[0], "B": J, "w0": torch.eye(2), "v": torch.ones(2)}
