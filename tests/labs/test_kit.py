@@ -172,12 +172,26 @@ def test_play_runs_a_slider_to_its_end(open_lab):
     expect(lab.get_by_role("slider")).to_have_value("1")
 
 
-def test_a_slider_keeps_up_with_the_state_between_frames(open_lab):
-    lab = open_lab("fold")
-    lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
-    put(lab, blocks=3)
-    lab.get_by_role("slider", name="blocks").press("ArrowRight")
-    assert state(lab)["blocks"] == 4
+@pytest.mark.parametrize(
+    ("name", "changes", "control"),
+    [
+        ("fold", {"blocks": 3}, "input[name=blocks]"),
+        ("lanes", {"knots": [-1.5, -1, -0.5, 0, 0.5, 1, 1.5]}, ".handle"),
+        ("sphere", {"view": [2, 0.1]}, "canvas[data-use=turn]"),
+    ],
+)
+def test_a_key_does_the_same_when_a_frame_is_late(open_lab, name, changes, control):
+    prompt, late = open_lab(name), open_lab(name)
+    for lab in prompt, late:
+        values(lab)
+        lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+        put(lab, **changes)
+        if lab is prompt:
+            values(lab)  # draws the frame
+        before = state(lab)
+        lab.locator(control).last.press("ArrowUp")
+        assert state(lab) != before
+    assert state(late) == state(prompt)
 
 
 def test_the_state_leaves_as_a_link_as_python_and_as_a_picture(open_lab):

@@ -75,8 +75,8 @@ export class Handle {
       return (to) => move([at[0] + to[0] - x, at[1] + to[1] - y]);
     });
     onArrows(target, ([dx, dy]) => {
+      redraw(); // so that the key starts from the present place, even if its frame is late
       this.move([this.at[0] + dx, this.at[1] + dy]);
-      redraw(); // so that the next key starts from the new place
     });
     this.element = target;
   }

@@ -46,8 +46,8 @@ export class Panel {
     this.element = element("div", { class: "lab-panel", style }, this.canvas, this.caption);
     onDrag(this.canvas, this.canvas, (at) => this.gesture?.begin(at));
     onArrows(this.canvas, (by) => {
-      if (this.gesture?.keys) this.gesture.begin([0, 0])(by);
       lab.flush();
+      if (this.gesture?.keys) this.gesture.begin([0, 0])(by);
     });
   }
 
