@@ -47,6 +47,11 @@ def put(lab, **changes):
     lab.evaluate("(root, changes) => root.lab.set(changes)", changes)
 
 
+def hold_frames(lab):
+    """From now on no frame comes by itself, as on a machine that is very busy."""
+    lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+
+
 def step(lab, times):
     """Press the lab's Step button, if it has one, with no frame drawn in between."""
     press = "(all, times) => all.forEach((b) => { while (times--) b.click() })"

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from nsde_lib.display import lab_files
 from nsde_lib.display.formula import Formula
-from tests.labs.contract import put, state, values
+from tests.labs.contract import hold_frames, put, state, values
 from tools import labs
 
 MEANINGS = {
@@ -102,7 +102,7 @@ def test_a_slip_is_pointed_at_and_changes_nothing(open_lab):
 def test_a_late_frame_leaves_what_is_being_typed(open_lab, before):
     lab = open_lab("fold")
     box = lab.locator(".lab-formula")
-    lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+    hold_frames(lab)
     enter(box, "x/2")
     if before != "Enter":
         lab.get_by_role("button", name=before).dispatch_event("click")

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 from nsde_lib.display import lab_files
 from nsde_lib.display.labs import page_html
 from tests.browsing import PHONE
-from tests.labs.contract import put, state, values
+from tests.labs.contract import hold_frames, put, state, values
 from tools import labs
 
 EVERY_LAB = pytest.mark.parametrize("name", labs.names())
@@ -184,7 +184,7 @@ def test_a_key_does_the_same_when_a_frame_is_late(open_lab, name, changes, contr
     prompt, late = open_lab(name), open_lab(name)
     for lab in prompt, late:
         values(lab)
-        lab.page.evaluate("() => { window.requestAnimationFrame = () => 1 }")
+        hold_frames(lab)
         put(lab, **changes)
         if lab is prompt:
             values(lab)  # draws the frame

@@ -42,12 +42,13 @@ export function onDrag(target, canvas, begin) {
 
 /**
  * Call `move` with the pixels that an arrow key stands for: 10, or 2 with Shift.
- * @type {(target: HTMLElement, move: (by: number[]) => void) => void}
+ * @type {(target: HTMLElement, flush: () => void, move: (by: number[]) => void) => void}
  */
-export function onArrows(target, move) {
+export function onArrows(target, flush, move) {
   target.addEventListener("keydown", (event) => {
     if (!Object.hasOwn(ARROWS, event.key) || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
+    flush(); // so that the key starts from the present place, even if its frame is late
     move(ARROWS[event.key].map((x) => x * (event.shiftKey ? 2 : 10)));
   });
 }
@@ -61,8 +62,8 @@ export class Handle {
   /** @type {Element} */
   element;
 
-  /** @param {HTMLCanvasElement} canvas @param {string} name @param {() => void} redraw */
-  constructor(canvas, name, redraw) {
+  /** @param {HTMLCanvasElement} canvas @param {string} name @param {() => void} flush */
+  constructor(canvas, name, flush) {
     const target = element("div", {
       class: "handle",
       tabindex: 0,
@@ -74,10 +75,7 @@ export class Handle {
       const { at, move } = this;
       return (to) => move([at[0] + to[0] - x, at[1] + to[1] - y]);
     });
-    onArrows(target, ([dx, dy]) => {
-      redraw(); // so that the key starts from the present place, even if its frame is late
-      this.move([this.at[0] + dx, this.at[1] + dy]);
-    });
+    onArrows(target, flush, ([dx, dy]) => this.move([this.at[0] + dx, this.at[1] + dy]));
     this.element = target;
   }
 

@@ -45,8 +45,7 @@ export class Panel {
     const style = `--span: ${span}; --height: ${height}px`;
     this.element = element("div", { class: "lab-panel", style }, this.canvas, this.caption);
     onDrag(this.canvas, this.canvas, (at) => this.gesture?.begin(at));
-    onArrows(this.canvas, (by) => {
-      lab.flush();
+    onArrows(this.canvas, lab.flush, (by) => {
       if (this.gesture?.keys) this.gesture.begin([0, 0])(by);
     });
   }
