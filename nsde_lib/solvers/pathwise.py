@@ -68,21 +68,24 @@ def march(plan: Callable[[Tensor], Attempt], y: Tensor, steps: int) -> tuple[Ten
     return record, clock.where(clock < steps, torch.inf).to(y.dtype)
 
 
-def solve_each(field: Callable, controls: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+def solve_each(
+    field: Callable, controls: Tensor, y: Tensor, atol: float = 0
+) -> tuple[Tensor, Tensor]:
     """``march`` along ``dy/ds = field(u, y)``, where each step holds one ``u`` for a unit of ``s``.
 
     ``controls`` is ``(paths, steps, m)``, and ``y`` is ``(paths, n)`` or ``(paths, n, columns)``.
-    Each column keeps 8 digits a step, or 5 in float32. A path stops where it blows up or meets NaN.
+    Each column keeps 8 digits a step, or 5 in float32, and may err by ``atol`` besides. A path
+    stops where it blows up or meets NaN.
     """
     tol, eps = 1e-8 if y.dtype == torch.float64 else 1e-5, torch.finfo(y.dtype).eps
+    method = ADAPTIVE["dopri5" if atol else "dopri8"]  # the cheaper one does for a rough answer
 
     def attempt(y: Tensor, where: tuple[Tensor, Tensor], done: Tensor, part: Tensor) -> Trial:
         u, h = controls[where], part.to(y.dtype).view(-1, *[1] * (y.ndim - 1))
-        step = Step(ADAPTIVE["dopri8"], lambda _, y: field(u, y), 0, h, y)
+        step = Step(method, lambda _, y: field(u, y), 0, h, y)
         size = torch.maximum(y.abs(), step.y.abs()).amax(dim=1, keepdim=True) + eps / tol
-        error = (step.error / size).detach().abs().flatten(1).amax(dim=1).nan_to_num(
-            torch.inf
-        ) / tol
+        errors = (step.error / (atol + tol * size)).detach().abs()
+        error = errors.flatten(1).amax(dim=1).nan_to_num(torch.inf)
         solved = (error < 1) & step.y.flatten(1).isfinite().all(dim=1)
         # At a blow-up the parts shrink to nothing while the state still races. At a kink it crawls.
         crawls = ((step.y - y).abs() < 1e-3 * (1 + size)).flatten(1).all(dim=1)
@@ -90,7 +93,7 @@ def solve_each(field: Callable, controls: Tensor, y: Tensor) -> tuple[Tensor, Te
         cornered = lost | (~crawls & (part < 1e-5 * done + 1e-12))
         if step.y.requires_grad:  # an overflow in a failed trial would make the gradient NaN
             step = Step(step.method, step.f, 0, h * solved.view_as(h), y)
-        growth = (0.7 * error ** (-1 / 8)).clamp(0.1, 4)
+        growth = (0.7 * error ** (-1 / method.order)).clamp(0.1, 4)
         return Trial(step.y, solved, growth.where(solved, growth.clamp(max=0.7)), cornered)
 
     return march(lambda _: attempt, y, controls.shape[1])

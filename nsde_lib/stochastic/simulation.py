@@ -102,7 +102,7 @@ class CascadeSimulator:
         misses excursions between its corners, so ``P(tau ≤ 1)`` can be low by an amount of
         order ``1/√steps``. A path also stops at the first corner where a flow in ``phi`` blows
         up, or is too large to compute in its dtype. ``Z`` is found by Heun's method, with a
-        warning if the steps are too long for the drift or the noise.
+        warning if the steps are too long for the drift, or leave any path of ``X`` 10% off.
 
         Args:
             beta: The coordinates (20) of each noise in the basis, ``(m, d)``.
@@ -119,11 +119,12 @@ class CascadeSimulator:
             alive = X.isfinite().all(dim=2, keepdim=True).cumprod(dim=1).bool()
             last, steps = alive.sum(dim=(1, 2)) - 1, moves.shape[1]
             tau = stop.minimum((last + 1).to(stop)).where(last < steps, torch.inf) / steps
+            # A step too long for the drift can end a path early, which no comparison would see.
             for k in (last, last // 2, 0 * last):
                 state = X[torch.arange(len(X), device=X.device), k]
                 divergence.check_last_step(lambda x: self._drift(x) / steps, state, "The state X")
             paths = [t.where(alive, torch.nan) for t in (W, Z, X)]
-            self._check_noise(*paths[:2])
+            self._check(paths[2], moves)
         return Simulation(*(self._final(t, moves, x) for t in (*paths, tau)))
 
     @full_precision
@@ -138,14 +139,15 @@ class CascadeSimulator:
             domain of a field, and the time when it did, ``(paths,)``, or infinity.
         """
         moves, x = self._problem(beta, x, increments)
-        steps = moves.shape[1]
-
-        def field(u: Tensor, x: Tensor) -> Tensor:
-            return self._drift(x) / steps + self.chart.velocity(u, x)
-
         with torch.no_grad():
-            X, stop = solve_each(field, moves, x)
-        return self._final(X, moves, x), self._final(stop / steps, moves, x)
+            X, stop = self._direct(moves, x)
+        return self._final(X, moves, x), self._final(stop / moves.shape[1], moves, x)
+
+    def _direct(self, moves: Tensor, x: Tensor, atol: float = 0) -> tuple[Tensor, Tensor]:
+        def field(u: Tensor, x: Tensor) -> Tensor:
+            return self._drift(x) / moves.shape[1] + self.chart.velocity(u, x)
+
+        return solve_each(field, moves, x, atol)
 
     def _pull_back(self, x: Tensor, inverse: Tensor) -> tuple[Tensor, Tensor]:
         """(19b): ``h = (∂φ/∂z)⁻¹ f(x)`` at ``x = φ(w, z)``; and ``f(x)`` itself."""
@@ -173,18 +175,15 @@ class CascadeSimulator:
         divergence.finite(drifts, "The state X")
         return torch.stack(Z, dim=1), torch.stack(X, dim=1)
 
-    def _check_noise(self, W: Tensor, Z: Tensor) -> None:
-        """Warn if ``h`` bends so much within a step, as ``W`` moves, that its ends misjudge it."""
-        steps, W, Z = W.shape[1] - 1, W[:64], Z[:64]
-        some = slice(None, steps, max(1, steps // 8))
-        first, last = W[:, some], W[:, 1:][:, some]
-        w = torch.stack([first, (first + last) / 2, last]).flatten(0, 2)
-        h, _ = self._pull_back(*self.chart.decoder(w)(Z[:, some].flatten(0, 1).repeat(3, 1)))
-        start, middle, end = h.view(3, len(W), -1, self.n)
-        errors = 2 / 3 * (middle - (start + end) / 2)  # Simpson's rule less the trapezoid rule
-        shares = errors.abs().amax(dim=2) / Z.nan_to_num(0).abs().amax(dim=(1, 2))[:, None]
-        if checks.largest(shares.nan_to_num(0).clamp(max=1).mean()) > COARSE:
-            warn("The noise moves the weights faster than the steps can follow. Take more steps.")
+    def _check(self, X: Tensor, moves: Tensor) -> None:
+        """Compare each path, while it lasts, with a rough direct solution."""
+        # The tolerance comes from the start, since steps that are too long inflate the rest.
+        atol = 1e-3 * checks.largest(X[:, :2].nan_to_num(0).abs())
+        direct = self._direct(moves, X[:, 0], atol)[0].where(X.isfinite(), 0).nan_to_num(0)
+        gaps, sizes = (t.abs().amax(dim=(1, 2)) for t in (X.nan_to_num(0) - direct, direct))
+        error = checks.largest(gaps / (sizes + atol).clamp(min=torch.finfo(X.dtype).tiny))
+        if error > COARSE:
+            warn(f"A path of X is off by {error:.0%} of its size, or blew up. Take more steps.")
 
     def _drift(self, x: Tensor) -> Tensor:
         return callbacks.call(self.drift, "drift", x.shape, x.nan_to_num(), copy=False).to(x)

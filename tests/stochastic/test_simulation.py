@@ -1,5 +1,6 @@
 import math
 
+import numpy as np
 import pytest
 import torch
 from torch import cos, exp, sin, tan
@@ -235,13 +236,30 @@ def test_steps_too_long_for_the_drift_at_the_start_draw_a_warning(x):
         )
 
 
-@pytest.mark.parametrize("beta", [1.0, 3.0, 10.0])
-def test_steps_too_long_for_the_noise_draw_a_warning(recwarn, beta):
-    simulator = nl.CascadeSimulator([F - E], lambda x: x * torch.tensor([1.0, -3.0]))
-    problem = [beta], [1.0, 0.0], nl.brownian_increments(64, 16, seed=0)
-    X, (direct, _) = simulator.solve(*problem).X, simulator.solve_directly(*problem)
-    error = ((X - direct).abs().amax(dim=(1, 2)) / direct.abs().amax(dim=(1, 2))).mean()
-    assert any("more steps" in str(w.message) for w in recwarn) == (error > 0.1) == (beta > 1)
+@pytest.mark.parametrize(
+    "wild",
+    [np.s_[:0], np.s_[:], np.s_[-1], np.s_[:, 1::2]],
+    ids=["none", "all", "last", "odd steps"],
+)
+def test_any_path_with_steps_too_long_for_the_noise_draws_a_warning(recwarn, wild):
+    rates = torch.tensor([1.0, -3.0])
+    dV = nl.brownian_increments(100, 16, seed=0).contiguous() / 2
+    dV[wild] *= 20
+    X = nl.CascadeSimulator([F - E], lambda x: x * rates).solve([1], [1, 0], dV).X
+    exact = [X[:, 0, :, None]]
+    for step in torch.matrix_exp(rates.diag() / 16 + dV[..., None] * (F - E)).unbind(1):
+        exact.append(step @ exact[-1])
+    exact = torch.stack(exact, dim=1)[..., 0]
+    error = ((X - exact).abs().amax(dim=(1, 2)) / exact.abs().amax(dim=(1, 2))).max()
+    warned = any("more steps" in str(w.message) for w in recwarn)
+    assert warned == (error > 0.1) == (wild != slice(0))
+
+
+@pytest.mark.filterwarnings("ignore:The state X changes faster")
+def test_a_drift_that_chatters_is_solved():
+    X = cascade("aff(1)", lambda x: -x.sign()).solve([0, 0], [0.51], torch.zeros(1, 32, 1)).X
+    exact = (0.51 - torch.linspace(0, 1, 33)).clamp(min=0)
+    torch.testing.assert_close(X[0, :, 0], exact, rtol=0, atol=1 / 32)
 
 
 def test_the_longest_move_can_be_raised(monkeypatch):
