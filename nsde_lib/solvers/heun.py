@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -57,8 +58,15 @@ def heun_solve(
     )
 
 
-def heun_defect(change: Callable[[int, Tensor], Tensor], W: Tensor) -> float:
-    """How far from linear the field is within a step, beside the way travelled; 0 if not far.
+class Defect(NamedTuple):
+    """How far from linear a field is within the steps."""
+
+    size: float  # beside the way travelled; 0 if the usual step is nearly linear
+    sharp: bool  # whether even one step is not
+
+
+def heun_defect(change: Callable[[int, Tensor], Tensor], W: Tensor) -> Defect:
+    """What Heun's steps miss of their field.
 
     Two grids can agree and both be wrong: steps that overshoot a steep field stall, and a periodic
     one can look the same at all their ends. So each step is also read at an irrational share of it.
@@ -72,6 +80,8 @@ def heun_defect(change: Callable[[int, Tensor], Tensor], W: Tensor) -> float:
         first, inside = change(k, W[:, k]), (k + 1) * 0.618034 % 1
         middle, last = (change(k, W[:, k] + share * first) for share in (inside, 1))
         squares.append(torch.stack([first, middle - first.lerp(last, inside)]).double().square())
-    move, bend = torch.cat(squares, dim=1).mean(dim=1).sqrt()
+    moves, bends = torch.cat(squares, dim=1)
+    move, bend, worst = moves.mean(dim=0).sqrt(), bends.mean(dim=0).sqrt(), bends.amax(dim=0).sqrt()
     way = (W - W[:, :1]).abs().amax(dim=1).mean(dim=0)
-    return checks.largest((bend / (way + 1e-3 * W.abs().max())).where(~(bend <= move / 6), 0))
+    size = (bend / (way + 1e-3 * W.abs().max())).where(~(bend <= move / 6), 0)
+    return Defect(checks.largest(size), checks.largest(worst > move / 6) > 0)

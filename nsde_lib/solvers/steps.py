@@ -102,12 +102,23 @@ def by_halving(
     """
 
     def bias(steps: int) -> float:
-        memory = max(8, 2**22 // (w0.numel() * max(noises, steps)))
-        paths = min(1024, max(128, 2**15 // steps), memory)
-        fine = trial_increments(paths, 2 * steps, noises, w0)
+        fine = trial_increments(_trial_paths(w0, noises, steps), 2 * steps, noises, w0)
         return gap(coarsen(fine), fine) / (1 - 2.0**-order)
 
     return trial(bias)
+
+
+def by_cutting(
+    gap: Callable[[Tensor, Tensor], float], w0: Tensor, noises: int, steps: int
+) -> float:
+    """The ``gap`` that opens when each step is cut into four equal ones, with no new noise."""
+    dV = trial_increments(_trial_paths(w0, noises, steps), steps, noises, w0)
+    return gap(dV, dV.repeat_interleave(4, dim=1) / 4)
+
+
+def _trial_paths(w0: Tensor, noises: int, steps: int) -> int:
+    memory = max(8, 2**22 // (w0.numel() * max(noises, steps)))
+    return min(1024, max(128, 2**15 // steps), memory)
 
 
 def trial(measure: Callable[[int], float]) -> Callable[[int], float]:

@@ -23,7 +23,10 @@ from nsde_lib.solvers.blocks import in_blocks, joined
 from nsde_lib.solvers.heun import heun_defect, heun_solve
 from nsde_lib.solvers.splitting import split_solve
 from nsde_lib.solvers.steps import (
+    COARSE,
+    FINE,
     Bias,
+    by_cutting,
     by_halving,
     choose,
     now_and_then,
@@ -92,27 +95,31 @@ class Weights(Keeper, ABC):
 
     def bias(self, thorough: bool) -> Bias:
         # What the steps are chosen by. It may spare a costly trial, unless it is to be thorough.
-        w0 = self.start.detach()
-        floor = 1e-3 * w0.abs().max()
+        halving = by_halving(self._gap, self.start, self.noises, self.weak_order)
+        defect = partial(self.defect, tolerance=FINE if thorough else COARSE)
+        return Bias(measured=(halving, trial(defect)))
 
-        def gap(coarse: Tensor, fine: Tensor) -> float:
-            shape = len(coarse), coarse.shape[1] + 1, *w0.shape
-            rough = callbacks.returned(self.integrate(coarse, True), "integrate", shape)
-            smooth = self.integrate(fine, True)[:, ::2]
-            on_the_way = weak_gap((rough - w0).flatten(2), (smooth - w0).flatten(2), floor)
-            at_the_end = weak_gap(rough[:, -1:].flatten(2), smooth[:, -1:].flatten(2), floor)
-            return max(on_the_way, at_the_end)
+    def _gap(self, coarse: Tensor, fine: Tensor) -> float:
+        """How much the paths' law changes from the ``coarse`` increments to the ``fine`` ones."""
+        w0, steps = self.start, coarse.shape[1]
+        floor, shape = 1e-3 * w0.abs().max(), (len(coarse), steps + 1, *w0.shape)
+        rough = callbacks.returned(self.integrate(coarse, True), "integrate", shape)
+        smooth = self.integrate(fine, True)[:, :: fine.shape[1] // steps]
+        on_the_way = weak_gap((rough - w0).flatten(2), (smooth - w0).flatten(2), floor)
+        at_the_end = weak_gap(rough[:, -1:].flatten(2), smooth[:, -1:].flatten(2), floor)
+        return max(on_the_way, at_the_end)
 
-        halving = by_halving(gap, w0, self.noises, self.weak_order)
-        return Bias(measured=(halving, trial(self.defect)))
-
-    def defect(self, steps: int) -> float:
+    def defect(self, steps: int, tolerance: float = FINE) -> float:
         # What halving cannot see in Heun's steps. A scheme of a subclass's own is trusted.
         if type(self).integrate is not Weights.integrate:
             return 0.0
         dV = trial_increments(16, steps, self.noises, self.start)
         W = self.integrate(dV, whole=True)
-        return heun_defect(lambda k, w: self._kick(w, dV[:, k]) + self.drift(w) / steps, W)
+        size, sharp = heun_defect(lambda k, w: self._kick(w, dV[:, k]) + self.drift(w) / steps, W)
+        # A diffusion that is steep within a step leaves a bias which halving does not lessen.
+        if sharp and by_cutting(self._gap, self.start, self.noises, steps) > tolerance:
+            return math.inf
+        return size
 
     @full_precision
     def solve(self, increments: Any, whole: bool = True) -> Tensor:

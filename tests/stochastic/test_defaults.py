@@ -403,14 +403,43 @@ def test_the_units_of_the_output_change_nothing():
         nl.NeuronModel(geometric(5, 1), lambda r: 1e-8 * r)(1)
 
 
+def lamperti(diffusion, sigma):
+    """E sigma(W_1) from 0 with no drift: W_1 = F⁻¹(V_1), where F′ = 1 / diffusion."""
+    w = torch.linspace(-20, 20, 80_001)
+    F = torch.cumulative_trapezoid(1 / diffusion(w), w)
+    density = (-((F - F[39_999]) ** 2) / 2).exp() / diffusion(w[1:])
+    return ((sigma(w[1:]) * density).sum() / density.sum()).item()
+
+
 def test_a_periodic_diffusion_is_followed():
-    # By Lamperti's transform, W_1 = F⁻¹(V_1) with F′ = 1 / diffusion.
     def diffusion(w):
         return 1 + 0.8 * torch.sin(10 * w)
 
-    w = torch.linspace(-6, 6, 20_001)
-    F = torch.cumulative_trapezoid(1 / diffusion(w), w)
-    density = (-((F - F[9999]) ** 2) / 2).exp() / diffusion(w[1:])
-    truth = (w[1:] ** 2 * density).sum() / density.sum()
     model = nl.NeuronModel(nl.SDE(torch.zeros_like, diffusion, [0.0], "diagonal"), torch.square)
-    assert model(1).item() == pytest.approx(truth.item(), rel=0.06)
+    assert model(1).item() == pytest.approx(lamperti(diffusion, torch.square), rel=0.06)
+
+
+@pytest.mark.parametrize(("rise", "slope"), [(0.5, 10), (2, 3)])
+def test_a_steep_diffusion_is_followed(rise, slope):
+    def diffusion(w):
+        return 1 + rise * (1 + torch.tanh(slope * w))
+
+    model = nl.NeuronModel(nl.SDE(torch.zeros_like, diffusion, [0.0], "diagonal"), nn.Identity())
+    size = lamperti(diffusion, torch.abs)
+    assert model(1, 8192).item() == pytest.approx(
+        lamperti(diffusion, torch.clone), abs=0.015 * size
+    )
+
+
+def test_a_diffusion_that_jumps_along_its_noise_is_refused(monkeypatch):
+    monkeypatch.setattr("nsde_lib.solvers.steps.LONGEST_TRIAL", 128)
+    with pytest.raises(nl.SolverError, match="smooth its fields"):
+        nl.SDE(torch.zeros_like, lambda w: 1 + 4.0 * (w > 0), [0.0], "diagonal").sample()
+
+
+def test_a_diffusion_that_jumps_across_its_noise_is_solved():
+    def diffusion(w):  # the second entry is a Brownian motion too
+        return torch.stack([torch.ones_like(w[:, 0]), w[:, 0].sign()], dim=1)
+
+    W = nl.SDE(torch.zeros_like, diffusion, [0.0, 0.0], "diagonal").sample(8192, seed=0)
+    assert W[:, 1].std().item() == pytest.approx(1, abs=0.04)

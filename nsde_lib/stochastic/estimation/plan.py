@@ -89,7 +89,7 @@ def activations_defect(model: Model, x: Tensor, steps: int) -> float:
         return 0.0
     W = model.W(trial_increments(4, steps, model.weights.noises, x))
     Z = torch.stack(list(model.flow(W, x)), dim=1)
-    return heun_defect(lambda k, z: model.field(W[:, k], z) / steps, Z)
+    return heun_defect(lambda k, z: model.field(W[:, k], z) / steps, Z).size
 
 
 def resolving_steps(weights: Weights) -> float:
