@@ -178,10 +178,14 @@ class CascadeSimulator:
     def _check(self, X: Tensor, moves: Tensor) -> None:
         """Compare each path, while it lasts, with a rough direct solution."""
         # The tolerance comes from the start, since steps that are too long inflate the rest.
-        atol = 1e-3 * checks.largest(X[:, :2].nan_to_num(0).abs())
+        start = X[:, :2].flatten(0, 1).nan_to_num(0)
+        floor = 1e-3 * checks.largest(start.abs())
+        # Finer than this, a drift that jumps would take thousands of trials in each step.
+        stride = checks.largest(self._drift(start).nan_to_num(0).abs()) / moves.shape[1]
+        atol = max(floor, 1e-3 * stride)
         direct = self._direct(moves, X[:, 0], atol)[0].where(X.isfinite(), 0).nan_to_num(0)
         gaps, sizes = (t.abs().amax(dim=(1, 2)) for t in (X.nan_to_num(0) - direct, direct))
-        error = checks.largest(gaps / (sizes + atol).clamp(min=torch.finfo(X.dtype).tiny))
+        error = checks.largest(gaps / (sizes + floor).clamp(min=torch.finfo(X.dtype).tiny))
         if error > COARSE:
             warn(f"A path of X is off by {error:.0%} of its size, or blew up. Take more steps.")
 

@@ -236,6 +236,15 @@ def test_steps_too_long_for_the_drift_at_the_start_draw_a_warning(x):
         )
 
 
+@pytest.mark.parametrize("beta", [1.0, 3.0, 10.0])
+def test_steps_too_long_for_the_noise_draw_a_warning(recwarn, beta):
+    simulator = nl.CascadeSimulator([F - E], lambda x: x * torch.tensor([1.0, -3.0]))
+    problem = [beta], [1.0, 0.0], nl.brownian_increments(64, 16, seed=0)
+    X, (direct, _) = simulator.solve(*problem).X, simulator.solve_directly(*problem)
+    error = ((X - direct).abs().amax(dim=(1, 2)) / direct.abs().amax(dim=(1, 2))).mean()
+    assert any("more steps" in str(w.message) for w in recwarn) == (error > 0.1) == (beta > 1)
+
+
 @pytest.mark.parametrize(
     "wild",
     [np.s_[:0], np.s_[:], np.s_[-1], np.s_[:, 1::2]],
@@ -260,6 +269,12 @@ def test_a_drift_that_chatters_is_solved():
     X = cascade("aff(1)", lambda x: -x.sign()).solve([0, 0], [0.51], torch.zeros(1, 32, 1)).X
     exact = (0.51 - torch.linspace(0, 1, 33)).clamp(min=0)
     torch.testing.assert_close(X[0, :, 0], exact, rtol=0, atol=1 / 32)
+
+
+def test_a_drift_that_chatters_from_a_small_start_is_solved_with_a_warning():
+    with pytest.warns(RuntimeWarning, match="more steps"):
+        X = cascade("aff(1)", lambda x: -x.sign()).solve([0, 0], [1e-3], torch.zeros(1, 4, 1)).X
+    assert X.abs().max() < 1 / 4
 
 
 def test_the_longest_move_can_be_raised(monkeypatch):
